@@ -1,0 +1,21 @@
+#!/usr/bin/env node
+/** The `coevo` command. Each action imports what it needs, so that start-up stays quick. */
+import { Command, CommanderError } from "commander";
+import { InputError, messageOf } from "../../core/errors.ts";
+import { addBufferCommands } from "./buffer-commands.ts";
+
+const program = new Command("coevo")
+  .description("Improve an LLM agent's harness and its model together.")
+  .exitOverride();
+addBufferCommands(program);
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? 0 : 2;
+  } else {
+    console.error(`coevo: ${messageOf(error)}`);
+    process.exitCode = error instanceof InputError ? 2 : 1;
+  }
+}
