@@ -96,6 +96,8 @@ export interface Trajectory {
   expected: string | null;
   turns: Turn[];
   effects: Effect[];
+  /** Messages that came after the last reply, which no model call saw. */
+  closing?: Message[];
 }
 
 /** One proposed harness edit and what became of it. Keyed by `id`. */

@@ -1,0 +1,274 @@
+/**
+ * A trajectory as one row that holds each thing once. Distinct strings, messages and constraints sit in
+ * `texts`, `pool` and `constraints`, and are named by their place there, from 1 as in SQL. Token ids sit on
+ * one `tape`: a prompt is spans of it, and adds only what follows the prefix it shares with the turn before.
+ */
+import { InputError } from "../core/errors.ts";
+import {
+  type Constraint,
+  type Message,
+  SPLITS,
+  type ToolCall,
+  type Trajectory,
+  type Turn,
+} from "../core/types.ts";
+
+/** From `start` up to `stop`, counted from 0. */
+interface Span {
+  start: number;
+  stop: number;
+}
+
+interface StoredCall {
+  id: string | null;
+  name: string;
+  arguments: number;
+}
+
+interface StoredMessage {
+  role: Message["role"];
+  content: number;
+  calls: StoredCall[] | null;
+  answers: string | null;
+}
+
+interface Step extends Pick<Turn, "temperature" | "finish" | "sampled"> {
+  messages: ArrayLike<number>;
+  text: number;
+  prompt: Span[] | null;
+  completion: Span | null;
+  logprobs: Span | null;
+  prompt_tokens: number | null;
+  completion_tokens: number | null;
+  constraint: number | null;
+}
+
+export interface Episode extends Omit<Trajectory, "turns" | "closing"> {
+  turnCount: number;
+  promptTokens: number | null;
+  completionTokens: number | null;
+  trainable: boolean;
+  texts: string[];
+  tape: Int32Array;
+  scores: Float32Array;
+  constraints: Constraint[];
+  pool: StoredMessage[];
+  steps: Step[];
+  calls: (StoredCall & { turn: number; result: number | null; error: boolean })[];
+  /** The last turn's reply as a message; earlier replies are in the requests that follow them. */
+  reply: number | null;
+  closing: ArrayLike<number> | null;
+}
+
+/** Larger rewards would overflow a group's variance. */
+export const MAX_REWARD = 1e100;
+
+class Pool<T> {
+  readonly items: T[] = [];
+  private readonly places = new Map<string, number>();
+
+  add(item: T, key: string = JSON.stringify(item)): number {
+    if (!this.places.has(key)) this.places.set(key, this.items.push(item));
+    return this.places.get(key) as number;
+  }
+}
+
+/** Calls `compute` once for each object: turns usually share their messages and constraints. */
+function once<K, V>(compute: (key: K) => V): (key: K) => V {
+  const results = new Map<K, V>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as V;
+  };
+}
+
+class Tape {
+  readonly parts: ArrayLike<number>[] = [];
+  private length = 0;
+
+  add(values: ArrayLike<number>): Span {
+    this.parts.push(values);
+    const start = this.length;
+    this.length += values.length;
+    return { start, stop: this.length };
+  }
+}
+
+export function joined<A extends Int32Array | Float32Array>(
+  Type: new (length: number) => A,
+  parts: ArrayLike<number>[],
+): A {
+  const all = new Type(parts.reduce((length, part) => length + part.length, 0));
+  let offset = 0;
+  for (const part of parts) {
+    all.set(part, offset);
+    offset += part.length;
+  }
+  return all;
+}
+
+/** How many of `ids` repeat the prompt and then the completion of `previous`. */
+function sharedLength(ids: Int32Array, previous: Turn | undefined): number {
+  let length = 0;
+  for (const part of [previous?.promptIds, previous?.completionIds]) {
+    for (let i = 0; part && i < part.length; i++, length++) if (part[i] !== ids[length]) return length;
+  }
+  return length;
+}
+
+/** The spans of the first `length` tokens of `spans`, then `next`, with neighbours merged. */
+function extended(spans: Span[], length: number, next: Span): Span[] {
+  const result: Span[] = [];
+  const push = (start: number, stop: number): void => {
+    const last = result.at(-1);
+    if (last?.stop === start) last.stop = stop;
+    else if (stop > start) result.push({ start, stop });
+  };
+  let left = length;
+  for (const { start, stop } of spans) {
+    const taken = Math.min(left, stop - start);
+    push(start, start + taken);
+    left -= taken;
+  }
+  push(next.start, next.stop);
+  return result;
+}
+
+function total(counts: (number | null)[]): number | null {
+  return counts.reduce((sum, count) => (count === null ? sum : (sum ?? 0) + count), null);
+}
+
+function carriesLoss(turn: Turn): boolean {
+  return Boolean(turn.sampled && turn.temperature !== 0 && turn.promptIds?.length && turn.logprobs?.length);
+}
+
+function check({ id, split, cycle, reward, turns }: Trajectory): void {
+  const refuse = (cause: string): never => {
+    throw new InputError(`trajectory ${JSON.stringify(id)}: ${cause}`);
+  };
+  if (typeof id !== "string" || id.includes("\0")) refuse("its id must be text without NUL");
+  if (!SPLITS.includes(split)) refuse(`split ${JSON.stringify(split)} is not one of ${SPLITS.join(", ")}`);
+  if (cycle !== (cycle | 0) || cycle < 0) refuse(`cycle ${cycle} is not a whole number from 0`);
+  if (reward !== null && !(Math.abs(reward) <= MAX_REWARD))
+    refuse(`reward ${reward} is not within ±${MAX_REWARD}`);
+  for (const [index, { logprobs, completionIds }] of turns.entries()) {
+    if (logprobs && logprobs.length !== completionIds?.length) {
+      refuse(
+        `turn ${index} has ${logprobs.length} log-probs for ${completionIds?.length ?? 0} completion ids`,
+      );
+    }
+  }
+}
+
+export function encode(trajectory: Trajectory): Episode {
+  check(trajectory);
+  const { turns, closing, ...summary } = trajectory;
+  const [texts, pool, constraints] = [new Pool<string>(), new Pool<StoredMessage>(), new Pool<Constraint>()];
+  const [tape, scores] = [new Tape(), new Tape()];
+  const text = (value: string): number => texts.add(value, value);
+  const call = ({ id, name, arguments: json }: ToolCall): StoredCall => ({
+    id: id ?? null,
+    name,
+    arguments: text(json),
+  });
+  const constraint = once((value: Constraint) => constraints.add(value));
+  const message = once(({ role, content, toolCalls, toolCallId }: Message) =>
+    pool.add({
+      role,
+      content: text(content),
+      calls: toolCalls?.map(call) ?? null,
+      answers: toolCallId ?? null,
+    }),
+  );
+
+  let seen: Span[] = [];
+  const steps = turns.map((turn, index): Step => {
+    const shared = turn.promptIds ? sharedLength(turn.promptIds, turns[index - 1]) : 0;
+    const prompt = turn.promptIds && extended(seen, shared, tape.add(turn.promptIds.subarray(shared)));
+    const completion = turn.completionIds && tape.add(turn.completionIds);
+    seen = [...(prompt ?? []), ...(completion ? [completion] : [])];
+    return {
+      messages: turn.messages.map(message),
+      text: text(turn.text),
+      prompt,
+      completion,
+      logprobs: turn.logprobs && scores.add(turn.logprobs),
+      prompt_tokens: turn.promptTokens,
+      completion_tokens: turn.completionTokens,
+      temperature: turn.temperature,
+      constraint: turn.constraint && constraint(turn.constraint),
+      finish: turn.finish,
+      sampled: turn.sampled,
+    };
+  });
+  const last = turns.at(-1);
+  return {
+    ...summary,
+    // As it will read back: UTF-8 has no lone surrogates.
+    id: Buffer.from(summary.id).toString(),
+    turnCount: turns.length,
+    promptTokens: total(turns.map((turn) => turn.promptTokens)),
+    completionTokens: total(turns.map((turn) => turn.completionTokens)),
+    trainable: turns.some(carriesLoss),
+    steps,
+    calls: turns.flatMap(({ toolCalls }, turn) =>
+      toolCalls.map((record) => ({
+        turn,
+        ...call(record),
+        result: record.result === null ? null : text(record.result),
+        error: record.error,
+      })),
+    ),
+    reply: last
+      ? message({ role: "assistant", content: last.text, toolCalls: last.toolCalls[0] && last.toolCalls })
+      : null,
+    closing: closing?.map(message) ?? null,
+    texts: texts.items,
+    pool: pool.items,
+    constraints: constraints.items,
+    tape: joined(Int32Array, tape.parts),
+    scores: joined(Float32Array, scores.parts),
+  };
+}
+
+export function decode(episode: Episode): Trajectory {
+  const { texts, tape, scores, constraints, pool, steps, calls, reply, closing, ...rest } = episode;
+  const { turnCount, promptTokens, completionTokens, trainable, ...summary } = rest;
+  const call = ({ id, name, arguments: place }: StoredCall): ToolCall => ({
+    ...(id !== null && { id }),
+    name,
+    arguments: texts[place - 1],
+  });
+  const messages = pool.map(
+    (stored): Message => ({
+      role: stored.role,
+      content: texts[stored.content - 1],
+      ...(stored.calls && { toolCalls: stored.calls.map(call) }),
+      ...(stored.answers !== null && { toolCallId: stored.answers }),
+    }),
+  );
+  const messagesAt = (places: ArrayLike<number>): Message[] =>
+    Array.from(places, (place) => messages[place - 1]);
+  const ids = ({ start, stop }: Span): Int32Array => tape.subarray(start, stop);
+  const turns = steps.map(
+    (step): Turn => ({
+      messages: messagesAt(step.messages),
+      text: texts[step.text - 1],
+      promptIds: step.prompt && joined(Int32Array, step.prompt.map(ids)),
+      completionIds: step.completion && ids(step.completion).slice(),
+      logprobs: step.logprobs && scores.slice(step.logprobs.start, step.logprobs.stop),
+      promptTokens: step.prompt_tokens,
+      completionTokens: step.completion_tokens,
+      temperature: step.temperature,
+      constraint: step.constraint === null ? null : constraints[step.constraint - 1],
+      finish: step.finish,
+      sampled: step.sampled,
+      toolCalls: [],
+    }),
+  );
+  for (const stored of calls) {
+    const result = stored.result === null ? null : texts[stored.result - 1];
+    turns[stored.turn].toolCalls.push({ ...call(stored), result, error: stored.error });
+  }
+  return { ...summary, turns, ...(closing && { closing: messagesAt(closing) }) };
+}

@@ -1,0 +1,70 @@
+/** An in-memory DuckDB that only ever holds views and rows on their way to a segment. */
+import { randomUUID } from "node:crypto";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import {
+  type DuckDBConnection,
+  type DuckDBDataChunk,
+  DuckDBInstance,
+  type DuckDBPreparedStatement,
+  type DuckDBResult,
+  LIST,
+  VARCHAR,
+} from "@duckdb/node-api";
+import duckdb from "@duckdb/node-bindings";
+import { readVector, rowOf } from "./vectors.ts";
+
+export type Params = Record<string, string | number | boolean | null | string[]>;
+export type Row = Record<string, unknown>;
+
+export function openDatabase(): Promise<DuckDBInstance> {
+  return DuckDBInstance.create(":memory:", {
+    temp_directory: join(tmpdir(), `coevo-${randomUUID()}`),
+    autoinstall_known_extensions: "false",
+  });
+}
+
+/** Each action has a connection of its own, so that actions can overlap. */
+export async function connected<T>(
+  database: DuckDBInstance,
+  action: (connection: DuckDBConnection) => Promise<T>,
+): Promise<T> {
+  const connection = await database.connect();
+  return action(connection).finally(() => connection.closeSync());
+}
+
+/** Binds the parameters that the statement names; `params` may hold more. */
+export function bind(statement: DuckDBPreparedStatement, params: Params): DuckDBPreparedStatement {
+  for (let index = 1; index <= statement.parameterCount; index++) {
+    const name = statement.parameterName(index);
+    const value = params[name];
+    if (value === undefined) throw new Error(`The parameter $${name} has no value`);
+    if (Array.isArray(value)) statement.bindList(index, value, LIST(VARCHAR));
+    else statement.bind({ [name]: value });
+  }
+  return statement;
+}
+
+export function rowsIn(result: DuckDBResult, chunk: DuckDBDataChunk, typed = false): Row[] {
+  const [names, count] = [result.deduplicatedColumnNames(), chunk.rowCount];
+  const columns = result
+    .columnTypes()
+    .map((type, c) => readVector(duckdb.data_chunk_get_vector(chunk.chunk, c), type, count, typed));
+  return Array.from({ length: count }, (_, i) => rowOf(names, columns, i));
+}
+
+export async function rowsOf<T>(result: DuckDBResult, typed = false): Promise<T[]> {
+  const rows: Row[] = [];
+  for await (const chunk of result) rows.push(...rowsIn(result, chunk, typed));
+  return rows as T[];
+}
+
+/** Runs the actions given to it one after another. */
+export function serial(): <T>(action: () => Promise<T>) => Promise<T> {
+  let last: Promise<unknown> = Promise.resolve();
+  return (action) => {
+    const result = last.then(action);
+    last = result.catch(() => {});
+    return result;
+  };
+}

@@ -1,0 +1,164 @@
+/**
+ * What the segments hold. To add a column, add its line here: older segments read it as NULL.
+ * Top-level names are the fields of core/types.ts, and become snake_case in SQL.
+ */
+import {
+  BIGINT,
+  BOOLEAN,
+  DOUBLE,
+  type DuckDBType,
+  FLOAT,
+  INTEGER,
+  LIST,
+  STRUCT,
+  VARCHAR,
+} from "@duckdb/node-api";
+import type { CandidateRecord, CycleRecord, UpdateRecord } from "../core/types.ts";
+
+export interface Records {
+  candidates: CandidateRecord;
+  updates: UpdateRecord;
+  cycles: CycleRecord;
+}
+export type RecordTable = keyof Records;
+export type Table = "episodes" | "summaries" | RecordTable;
+
+const RECORDS: { [T in RecordTable]: Record<keyof Records[T], DuckDBType> } = {
+  candidates: {
+    id: VARCHAR,
+    cycle: INTEGER,
+    parentVersion: VARCHAR,
+    harnessVersion: VARCHAR,
+    edit: VARCHAR,
+    shipped: BOOLEAN,
+    reason: VARCHAR,
+    manifest: VARCHAR,
+    pairs: INTEGER,
+    effect: DOUBLE,
+  },
+  updates: {
+    cycle: INTEGER,
+    parentVersion: VARCHAR,
+    modelVersion: VARCHAR,
+    served: BOOLEAN,
+    reason: VARCHAR,
+    groups: INTEGER,
+    crossHarnessGroups: INTEGER,
+    episodes: INTEGER,
+    steps: INTEGER,
+    tokens: BIGINT,
+    lossTokens: BIGINT,
+    loss: DOUBLE,
+    clipFraction: DOUBLE,
+    mismatch: DOUBLE,
+  },
+  cycles: {
+    cycle: INTEGER,
+    harnessVersion: VARCHAR,
+    modelVersion: VARCHAR,
+    trainReward: DOUBLE,
+    testReward: DOUBLE,
+    testSuccess: DOUBLE,
+    harnessNote: VARCHAR,
+    modelNote: VARCHAR,
+    tokens: BIGINT,
+    seconds: DOUBLE,
+  },
+};
+
+/** Of the records that share a key, the one with the highest `revision` counts. */
+export const KEYS: { [T in RecordTable]: (keyof Records[T] & string)[] } = {
+  candidates: ["id"],
+  updates: ["cycle", "modelVersion"],
+  cycles: ["cycle"],
+};
+
+const SUMMARY = {
+  id: VARCHAR,
+  taskId: VARCHAR,
+  split: VARCHAR,
+  cycle: INTEGER,
+  sample: INTEGER,
+  origin: VARCHAR,
+  harnessVersion: VARCHAR,
+  modelVersion: VARCHAR,
+  tokenizer: VARCHAR,
+  status: VARCHAR,
+  reward: DOUBLE,
+  success: BOOLEAN,
+  turnCount: INTEGER,
+  promptTokens: BIGINT,
+  completionTokens: BIGINT,
+  trainable: BOOLEAN,
+  prompt: VARCHAR,
+  feedback: VARCHAR,
+  expected: VARCHAR,
+  effects: LIST(STRUCT({ processor: VARCHAR, hook: VARCHAR, turn: INTEGER })),
+};
+
+const SPAN = STRUCT({ start: INTEGER, stop: INTEGER });
+
+/** The rest of an episode; codec.ts says how its parts point at each other. */
+const TRANSCRIPT = {
+  texts: LIST(VARCHAR),
+  tape: LIST(INTEGER),
+  scores: LIST(FLOAT),
+  constraints: LIST(STRUCT({ choices: LIST(VARCHAR), prefixes: LIST(VARCHAR) })),
+  pool: LIST(
+    STRUCT({
+      role: VARCHAR,
+      content: INTEGER,
+      calls: LIST(STRUCT({ id: VARCHAR, name: VARCHAR, arguments: INTEGER })),
+      answers: VARCHAR,
+    }),
+  ),
+  steps: LIST(
+    STRUCT({
+      messages: LIST(INTEGER),
+      text: INTEGER,
+      prompt: LIST(SPAN),
+      completion: SPAN,
+      logprobs: SPAN,
+      prompt_tokens: INTEGER,
+      completion_tokens: INTEGER,
+      temperature: DOUBLE,
+      constraint: INTEGER,
+      finish: VARCHAR,
+      sampled: BOOLEAN,
+    }),
+  ),
+  calls: LIST(
+    STRUCT({
+      turn: INTEGER,
+      id: VARCHAR,
+      name: VARCHAR,
+      arguments: INTEGER,
+      result: INTEGER,
+      error: BOOLEAN,
+    }),
+  ),
+  reply: INTEGER,
+  closing: LIST(INTEGER),
+};
+
+/**
+ * `summaries` repeats the light columns of `episodes`. It compacts into far fewer files, which keeps
+ * questions about rewards quick, and it can always be rebuilt.
+ */
+export const COLUMNS: Record<Table, Record<string, DuckDBType>> = {
+  episodes: { ...SUMMARY, ...TRANSCRIPT },
+  summaries: SUMMARY,
+  candidates: { ...RECORDS.candidates, revision: BIGINT },
+  updates: { ...RECORDS.updates, revision: BIGINT },
+  cycles: { ...RECORDS.cycles, revision: BIGINT },
+};
+export const TABLES = Object.keys(COLUMNS) as Table[];
+
+/** The quoted SQL name of a field. */
+export function columnOf(field: string): string {
+  return `"${field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)}"`;
+}
+
+export function columnsOf(table: Table): string {
+  return Object.keys(COLUMNS[table]).map(columnOf).join(", ");
+}

@@ -1,0 +1,145 @@
+/** Writing and checking segments: Parquet files that never change once they are on disk. */
+import { randomBytes } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { readFile, rm } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { crc32 } from "node:zlib";
+import { type DuckDBConnection, DuckDBDataChunk, type DuckDBInstance } from "@duckdb/node-api";
+import duckdb from "@duckdb/node-bindings";
+import { messageOf } from "../core/errors.ts";
+import { connected, rowsOf } from "./database.ts";
+import { type Folder, type Segment, syncToDisk } from "./folder.ts";
+import { COLUMNS, type Table } from "./schema.ts";
+import { writeVector } from "./vectors.ts";
+import { literal, parquetOf, tableSelect } from "./views.ts";
+
+export class DamagedSegmentError extends Error {
+  override name = "DamagedSegmentError";
+  readonly file: string;
+
+  constructor(path: string, cause: string) {
+    super(
+      `The segment ${path} is damaged: ${cause}. Restore it from a copy, or run "coevo prune --damaged" to go on without it.`,
+    );
+    this.file = basename(path);
+  }
+}
+
+type Extent = Pick<Segment, "weight" | "cycles">;
+
+export function extentOf(parts: Extent[]): Extent {
+  return parts.reduce((a, b) => ({
+    weight: a.weight + b.weight,
+    cycles: [Math.min(a.cycles[0], b.cycles[0]), Math.max(a.cycles[1], b.cycles[1])],
+  }));
+}
+
+export class Segments {
+  private readonly staging = new Map<Table, Promise<unknown>>();
+  private readonly sound = new Set<string>();
+
+  constructor(
+    readonly folder: Folder,
+    readonly database: DuckDBInstance,
+  ) {}
+
+  pathOf({ file }: Pick<Segment, "file">): string {
+    return join(this.folder.segments, file);
+  }
+
+  /** SQL that reads `segments` as they were written. */
+  source(segments: Segment[]): string {
+    return parquetOf(segments.map((segment) => this.pathOf(segment)));
+  }
+
+  async fromRows(table: Table, rows: object[], extent: Extent): Promise<Segment> {
+    const name = `_staging_${table}`;
+    return connected(this.database, async (connection) => {
+      if (!this.staging.has(table)) {
+        this.staging.set(table, connection.run(`CREATE TABLE ${name} AS ${tableSelect(table, [])}`));
+      }
+      await this.staging.get(table);
+      // The transaction is never committed: its rows are this connection's alone, and go when it closes.
+      await connection.run("BEGIN");
+      const appender = await connection.createAppender(name);
+      const columns = Object.entries(COLUMNS[table]);
+      for (let start = 0; start < rows.length; start += duckdb.vector_size()) {
+        const part = rows.slice(start, start + duckdb.vector_size()) as Record<string, unknown>[];
+        const chunk = DuckDBDataChunk.create(Object.values(COLUMNS[table]), part.length);
+        for (const [c, [field, type]] of columns.entries()) {
+          const values = part.map((row) => row[field]);
+          writeVector(duckdb.data_chunk_get_vector(chunk.chunk, c), type, values);
+        }
+        appender.appendDataChunk(chunk);
+        chunk.reset();
+      }
+      appender.closeSync();
+      return this.fromSelect(connection, `FROM ${name}`, extent);
+    });
+  }
+
+  /** Copies the rows of `segments` that meet `condition` into one new segment of `table`. */
+  async rewrite(
+    connection: DuckDBConnection,
+    table: Table,
+    segments: Segment[],
+    condition = "true",
+  ): Promise<Segment> {
+    await this.verify(segments, true);
+    const paths = segments.map((segment) => this.pathOf(segment));
+    // Any other table keeps the columns that a later release gave it.
+    const rows = table === "summaries" ? `(${tableSelect(table, paths)})` : parquetOf(paths);
+    return this.fromSelect(connection, `FROM ${rows} WHERE ${condition}`, extentOf(segments));
+  }
+
+  private async fromSelect(connection: DuckDBConnection, select: string, extent: Extent): Promise<Segment> {
+    const file = `${randomBytes(8).toString("hex")}.parquet`;
+    const path = this.pathOf({ file });
+    try {
+      const options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, USE_TMP_FILE false";
+      const { rowsChanged } = await connection.run(`COPY (${select}) TO ${literal(path)} (${options})`);
+      const [bytes] = await Promise.all([readFile(path), syncToDisk(path, "r+")]);
+      return { file, crc: crc32(bytes), rows: rowsChanged, weight: extent.weight, cycles: extent.cycles };
+    } catch (error) {
+      await rm(path, { force: true });
+      throw error;
+    }
+  }
+
+  async idsIn(segment: Segment): Promise<string[]> {
+    await this.verify([segment]);
+    const rows = await connected(this.database, async (connection) =>
+      rowsOf<{ id: string }>(await connection.run(`SELECT id FROM ${this.source([segment])}`)),
+    );
+    return rows.map(({ id }) => id);
+  }
+
+  /** Reads the whole file: Parquet has no checksums, so a flipped bit could pass for data. */
+  async damageOf(segment: Segment): Promise<DamagedSegmentError | null> {
+    const path = this.pathOf(segment);
+    let crc = 0;
+    try {
+      for await (const bytes of createReadStream(path, { highWaterMark: 1 << 18 })) crc = crc32(bytes, crc);
+    } catch (error) {
+      if (!["ENOENT", "EIO"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
+      return new DamagedSegmentError(path, messageOf(error));
+    }
+    return crc === segment.crc ? null : new DamagedSegmentError(path, "its checksum differs");
+  }
+
+  /** Throws if one of `segments` is damaged. Each is read once, unless `again`. */
+  async verify(segments: Segment[], again = false): Promise<void> {
+    if (this.sound.size > 10_000) this.sound.clear();
+    for (const segment of segments) {
+      if (this.sound.has(segment.file) && !again) continue;
+      const damage = await this.damageOf(segment);
+      if (damage) throw damage;
+      this.sound.add(segment.file);
+    }
+  }
+
+  /** Deletes segments that no manifest has listed. */
+  async discard(segments: Segment[]): Promise<void> {
+    await Promise.all(segments.map((segment) => rm(this.pathOf(segment), { force: true })));
+  }
+}
