@@ -1,0 +1,125 @@
+/** A pretrained chat model that runs inside this process. */
+import { readFile } from "node:fs/promises";
+import { totalmem } from "node:os";
+import * as tf from "@tensorflow/tfjs";
+import { InputError, messageOf } from "../../core/errors.ts";
+import type { Model } from "../model.ts";
+import type { Adapter } from "./adapter.ts";
+import { type Architecture, parseArchitecture } from "./architecture.ts";
+import { Cache } from "./cache.ts";
+import { type ModelFiles, modelFiles, type OnDownload } from "./hub.ts";
+import { readSafetensors, type Weights } from "./safetensors.ts";
+import { Sampler } from "./sampler.ts";
+import { ChatTokenizer } from "./tokenizer.ts";
+import type { Network, Tensors } from "./transformer.ts";
+
+const MAX_PARAMETERS = 2e9;
+
+type Json = Record<string, unknown>;
+
+export function tensorsOf(weights: Weights): Tensors {
+  return new Map([...weights].map(([name, { data, shape }]) => [name, tf.tensor(data, shape)]));
+}
+
+async function readJson(path: string): Promise<Json> {
+  try {
+    return JSON.parse(await readFile(path, "utf8"));
+  } catch (error) {
+    throw new InputError(`${path}: ${messageOf(error)}`);
+  }
+}
+
+async function required(files: ModelFiles, name: string, file: string): Promise<string> {
+  const path = await files.find(file);
+  if (!path) throw new InputError(`The model "${name}" has no ${file}.`);
+  return path;
+}
+
+function checkSize({ parameters }: Architecture, name: string): void {
+  // Weights are held as 32-bit floats; as much again goes to the cache and to training.
+  const memory = Math.min(totalmem(), process.constrainedMemory() || Number.POSITIVE_INFINITY);
+  const limit = Math.min(MAX_PARAMETERS, memory / 8);
+  if (parameters <= limit) return;
+  const billions = (count: number): string => `${(count / 1e9).toFixed(1)} billion`;
+  throw new InputError(
+    `The model "${name}" has ${billions(parameters)} parameters; the embedded model takes at most ` +
+      `${billions(limit)} on this machine. Choose a smaller one.`,
+  );
+}
+
+async function loadTokenizer(files: ModelFiles, name: string, model: Json): Promise<ChatTokenizer> {
+  const config = await readJson(await required(files, name, "tokenizer_config.json"));
+  const templatePath =
+    typeof config.chat_template === "string" ? null : await files.find("chat_template.jinja");
+  const template = templatePath ? await readFile(templatePath, "utf8") : config.chat_template;
+  if (typeof template !== "string") {
+    throw new InputError(`The model "${name}" has no chat template. Choose its instruct or chat version.`);
+  }
+  const generationPath = await files.find("generation_config.json");
+  const generation = generationPath ? await readJson(generationPath) : {};
+  const stopIds = [generation.eos_token_id ?? model.eos_token_id ?? []].flat() as number[];
+  const tokenizer = await readJson(await required(files, name, "tokenizer.json"));
+  return new ChatTokenizer({ tokenizer, config, template, stopIds });
+}
+
+async function loadWeights(files: ModelFiles, name: string, architecture: Architecture): Promise<Weights> {
+  const index = (await files.find("model.safetensors"))
+    ? null
+    : await files.find("model.safetensors.index.json");
+  const shards = index ? Object.values((await readJson(index)).weight_map as Json) : ["model.safetensors"];
+  const weights: Weights = new Map();
+  for (const shard of new Set(shards)) {
+    for (const entry of await readSafetensors(await required(files, name, String(shard))))
+      weights.set(...entry);
+  }
+  const perLayer = [...Object.keys(architecture.modules), "input_layernorm", "post_attention_layernorm"];
+  const missing = Array.from({ length: architecture.layers }, (_, i) =>
+    perLayer.map((m) => `model.layers.${i}.${m}`),
+  )
+    .flat()
+    .concat("model.embed_tokens", "model.norm", architecture.tiedHead ? [] : "lm_head")
+    .find((module) => !weights.has(`${module}.weight`));
+  if (missing) throw new InputError(`The weights of the model "${name}" lack ${missing}.weight.`);
+  return weights;
+}
+
+export class EmbeddedModel {
+  readonly #sampler: Sampler;
+
+  private constructor(
+    /** The hub name or folder. It also names the tokenizer. */
+    readonly name: string,
+    readonly base: Network,
+    readonly tokenizer: ChatTokenizer,
+    cacheTokens?: number,
+  ) {
+    this.#sampler = new Sampler(tokenizer, new Cache(base.architecture, cacheTokens));
+  }
+
+  /** `name` is a Hugging Face name or an absolute folder. A refusal comes before any weights download. */
+  static async load(
+    name: string,
+    { onDownload = () => {}, cacheTokens }: { onDownload?: OnDownload; cacheTokens?: number } = {},
+  ): Promise<EmbeddedModel> {
+    const files = await modelFiles(name, onDownload);
+    const configPath = await required(files, name, "config.json");
+    const config = await readJson(configPath);
+    const architecture = parseArchitecture(config, configPath);
+    checkSize(architecture, name);
+    const tokenizer = await loadTokenizer(files, name, config);
+    const weights = tensorsOf(await loadWeights(files, name, architecture));
+    return new EmbeddedModel(name, { architecture, weights }, tokenizer, cacheTokens);
+  }
+
+  network(adapter: Adapter | null, weights = adapter && tensorsOf(adapter.weights)): Network {
+    return adapter && weights
+      ? { ...this.base, lora: { scale: adapter.alpha / adapter.rank, weights } }
+      : this.base;
+  }
+
+  /** The base model, or the base with an adapter, as a policy. */
+  serve(version: string, adapter: Adapter | null): Model {
+    const net = this.network(adapter);
+    return { version, tokenizer: this.name, generate: (request) => this.#sampler.generate(net, request) };
+  }
+}

@@ -1,0 +1,177 @@
+/**
+ * A TensorFlow.js backend that computes nothing: each kernel notes the ONNX node that would.
+ * Sizes never enter a node. They are inputs, so the same function gives the same graph at any size.
+ */
+import * as tf from "@tensorflow/tfjs";
+import { type Attributes, type Dtype, ELEMENT_TYPE } from "./encode.ts";
+
+export const RECORDER = "onnx";
+
+export interface Step {
+  op: string;
+  inputs: Value[];
+  attributes: Attributes;
+  outputs: number;
+}
+
+/** Data that the host holds, or one output of a step. */
+export type Value =
+  | { data: Float32Array | Int32Array | Uint8Array; dtype: Dtype; shape: number[] }
+  | { sizes: number[] }
+  | { step: Step; output: number };
+
+interface Handle {
+  value: Value;
+}
+
+export function recordedValue(tensor: tf.TensorInfo): Value {
+  return (tensor.dataId as Handle).value;
+}
+
+/** Handles are plain objects, so the garbage collector does the reference counting. */
+class Recorder extends tf.KernelBackend {
+  override write(data: tf.backend_util.BackendValues, shape: number[], dtype: tf.DataType): Handle {
+    return { value: { data: data as Float32Array, dtype: dtype as Dtype, shape } };
+  }
+  override numDataIds(): number {
+    return 0;
+  }
+  override incRef(): void {}
+  override disposeData(): boolean {
+    return true;
+  }
+  override floatPrecision(): 32 {
+    return 32;
+  }
+  override dispose(): void {}
+}
+
+function node(op: string, inputs: Value[], attributes: Attributes = {}): Value {
+  return { step: { op, inputs, attributes, outputs: 1 }, output: 0 };
+}
+
+function tensor(value: Value, shape: number[], dtype: tf.DataType): tf.TensorInfo {
+  return { dataId: { value } satisfies Handle, shape, dtype };
+}
+
+type Present<T> = { [K in keyof T]-?: NonNullable<T[K]> };
+
+function kernel<Inputs, Attrs = never>(
+  kernelName: string,
+  record: (inputs: Present<Inputs>, attrs: Attrs) => tf.TensorInfo | tf.TensorInfo[],
+): void {
+  tf.registerKernel({
+    kernelName,
+    backendName: RECORDER,
+    kernelFunc: ({ inputs, attrs }) => record(inputs as never, attrs as Attrs),
+  });
+}
+
+const { backend_util: shapes, util } = tf;
+const v = recordedValue;
+
+// The highest priority makes it the default backend.
+tf.registerBackend(RECORDER, () => new Recorder(), 3);
+
+for (const op of ["Neg", "Exp", "Log", "Sigmoid"]) {
+  kernel<tf.UnaryInputs>(op, ({ x }) => tensor(node(op, [v(x)]), x.shape, x.dtype));
+}
+
+const ARITHMETIC = {
+  Add: "Add",
+  Sub: "Sub",
+  Multiply: "Mul",
+  RealDiv: "Div",
+  Pow: "Pow",
+  Minimum: "Min",
+  Maximum: "Max",
+};
+const COMPARISONS = {
+  Less: "Less",
+  LessEqual: "LessOrEqual",
+  Greater: "Greater",
+  GreaterEqual: "GreaterOrEqual",
+};
+for (const [name, op] of Object.entries({ ...ARITHMETIC, ...COMPARISONS })) {
+  kernel<tf.BinaryInputs>(name, ({ a, b }) => {
+    const shape = shapes.assertAndGetBroadcastShape(a.shape, b.shape);
+    return tensor(node(op, [v(a), v(b)]), shape, name in COMPARISONS ? "bool" : a.dtype);
+  });
+}
+
+for (const name of ["Sum", "Mean", "Max"]) {
+  kernel<tf.SumInputs, tf.SumAttrs & tf.MaxAttrs>(name, ({ x }, { axis, reductionIndices, keepDims }) => {
+    const axes = util.parseAxisParam(axis ?? reductionIndices, x.shape);
+    const [kept] = shapes.computeOutAndReduceShapes(x.shape, axes);
+    const reduced = node(`Reduce${name}`, [v(x), { sizes: axes }], { keepdims: Number(keepDims) });
+    return tensor(reduced, keepDims ? shapes.expandShapeToKeepDim(kept, axes) : kept, x.dtype);
+  });
+}
+
+kernel<tf.IdentityInputs>(tf.Identity, ({ x }) => tensor(v(x), x.shape, x.dtype));
+
+kernel<tf.RsqrtInputs>(tf.Rsqrt, ({ x }) =>
+  tensor(node("Reciprocal", [node("Sqrt", [v(x)])]), x.shape, x.dtype),
+);
+
+kernel<tf.CastInputs, tf.CastAttrs>(tf.Cast, ({ x }, { dtype }) =>
+  tensor(
+    dtype === x.dtype ? v(x) : node("Cast", [v(x)], { to: ELEMENT_TYPE[dtype as Dtype] }),
+    x.shape,
+    dtype,
+  ),
+);
+
+kernel<tf.ReshapeInputs, tf.ReshapeAttrs>(tf.Reshape, ({ x }, { shape }) => {
+  const sizes = util.inferFromImplicitShape(shape, util.sizeFromShape(x.shape));
+  return tensor(node("Reshape", [v(x), { sizes }]), sizes, x.dtype);
+});
+
+kernel<tf.TransposeInputs, tf.TransposeAttrs>(tf.Transpose, ({ x }, { perm }) => {
+  const shape = perm.map((axis) => x.shape[axis]);
+  return tensor(node("Transpose", [v(x)], { perm }), shape, x.dtype);
+});
+
+kernel<tf.SoftmaxInputs, tf.SoftmaxAttrs>(tf.Softmax, ({ logits }, { dim }) =>
+  tensor(node("Softmax", [v(logits)], { axis: dim }), logits.shape, logits.dtype),
+);
+
+kernel<tf.BatchMatMulInputs, tf.BatchMatMulAttrs>(tf.BatchMatMul, ({ a, b }, { transposeA, transposeB }) => {
+  const rank = a.shape.length;
+  const rows = a.shape[rank - (transposeA ? 1 : 2)];
+  const columns = b.shape[rank - (transposeB ? 2 : 1)];
+  const flags = { transA: Number(transposeA), transB: Number(transposeB) };
+  const product = node(rank === 2 ? "Gemm" : "FusedMatMul", [v(a), v(b)], flags);
+  return tensor(product, [...a.shape.slice(0, -2), rows, columns], a.dtype);
+});
+
+kernel<tf.ConcatInputs, tf.ConcatAttrs>(tf.Concat, (parts, { axis }) => {
+  const [along] = util.parseAxisParam(axis, parts[0].shape);
+  const shape = shapes.computeOutShape(
+    parts.map((part) => part.shape),
+    along,
+  );
+  return tensor(node("Concat", parts.map(v), { axis: along }), shape, parts[0].dtype);
+});
+
+kernel<tf.SplitVInputs, tf.SplitVAttrs>(tf.SplitV, ({ x }, { numOrSizeSplits, axis }) => {
+  const [along] = util.parseAxisParam(axis, x.shape);
+  const sizes = shapes.prepareSplitSize(x, numOrSizeSplits, along);
+  const step = { op: "Split", inputs: [v(x), { sizes }], attributes: { axis: along }, outputs: sizes.length };
+  return sizes.map((size, output) => tensor({ step, output }, x.shape.with(along, size), x.dtype));
+});
+
+kernel<tf.GatherV2Inputs, tf.GatherV2Attrs>(tf.GatherV2, ({ x, indices }, { axis }) =>
+  tensor(node("Gather", [v(x), v(indices)], { axis }), x.shape.toSpliced(axis, 1, ...indices.shape), x.dtype),
+);
+
+kernel<tf.UnsortedSegmentSumInputs, tf.UnsortedSegmentSumAttrs>(
+  tf.UnsortedSegmentSum,
+  ({ x, segmentIds }, { numSegments }) => {
+    const shape = x.shape.with(0, numSegments);
+    const zeros = node("ConstantOfShape", [{ sizes: shape }]);
+    const ids = node("Cast", [v(segmentIds)], { to: ELEMENT_TYPE.int64 });
+    const rows = node("Unsqueeze", [ids, { sizes: [1] }]);
+    return tensor(node("ScatterND", [zeros, rows, v(x)], { reduction: "add" }), shape, x.dtype);
+  },
+);
