@@ -1,0 +1,7 @@
+# The bundled campaign: multi-turn tool tasks, on a 135M chat model that runs inside Node.
+tasks: { suite: errands, seed: 0 }
+harness: ./harnesses/errands
+policy: { provider: embedded, model: HuggingFaceTB/SmolLM2-135M-Instruct }
+cycles: 5
+rollout: { maxTokens: 24, maxTurns: 4 }
+measure: { every: 2 }
