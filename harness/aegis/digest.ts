@@ -1,0 +1,73 @@
+/** The Digester: turns train trajectories into clusters of failures. It reads no other split. */
+import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import type { ToolSpec, Trajectory } from "../../core/types.ts";
+import { buriedCall } from "../processors/repair-calls.ts";
+
+/** What each kind of failure means, from the most specific cause to the least. */
+export const FAILURES = {
+  overflow: "the context overflowed",
+  loop: "the agent repeated a call",
+  "buried-call": "a tool call was buried in prose",
+  "no-call": "the agent stopped without calling a tool",
+  "tool-error": "a tool call failed",
+  "bad-format": "the reply did not have the form of an answer",
+  wrong: "the result was wrong",
+};
+
+export type Failure = keyof typeof FAILURES;
+
+export interface Cluster {
+  kind: Failure;
+  trajectories: Trajectory[];
+}
+
+export interface Digest {
+  /** This cycle's collected episodes. */
+  batch: Trajectory[];
+  /** The batch's failures, the largest cluster first. */
+  clusters: Cluster[];
+  /** The batch, and from earlier cycles the best episode of each task. */
+  memory: Trajectory[];
+  hasTools: boolean;
+}
+
+/** The most tasks remembered from earlier cycles, the most recent first. */
+const MEMORY_TASKS = 1000;
+
+function failureOf(trajectory: Trajectory, tools: ToolSpec[], answers: Set<string | null>): Failure {
+  const calls = trajectory.turns.flatMap((turn) => turn.toolCalls);
+  const last = trajectory.turns.at(-1);
+  if (trajectory.status === "context_overflow" || !last) return "overflow";
+  if (new Set(calls.map((call) => call.name + call.arguments)).size < calls.length) return "loop";
+  if (last.toolCalls.length === 0 && buriedCall(last.text, tools)) return "buried-call";
+  if (tools.length > 0 && calls.length === 0) return "no-call";
+  if (calls.some((call) => call.error)) return "tool-error";
+  return trajectory.expected !== null && !answers.has(last.text.trim()) ? "bad-format" : "wrong";
+}
+
+export async function digest(
+  buffer: ReplayBuffer,
+  cycle: number,
+  toolsOf: (taskId: string) => Promise<ToolSpec[]>,
+): Promise<Digest> {
+  const scored = "split = 'train' AND reward IS NOT NULL";
+  const batch = await buffer.read(`${scored} AND cycle = $cycle AND origin = 'collect'`, { cycle });
+  const earlier = await buffer.read(
+    `id IN (SELECT first(id ORDER BY reward DESC, turn_count, id) FROM trajectories
+            WHERE ${scored} AND cycle < $cycle AND origin <> 'import'
+            GROUP BY task_id ORDER BY max(cycle) DESC, task_id LIMIT ${MEMORY_TASKS})`,
+    { cycle },
+  );
+  const memory = [...batch, ...earlier];
+  const answers = new Set(memory.map(({ expected }) => expected));
+  const tools = new Map<string, ToolSpec[]>();
+  for (const id of new Set(batch.map(({ taskId }) => taskId))) tools.set(id, await toolsOf(id));
+  const failures = batch.filter(({ success }) => !success);
+  const kinds = failures.map((trajectory) =>
+    failureOf(trajectory, tools.get(trajectory.taskId) ?? [], answers),
+  );
+  const clusters = [...new Set(kinds)]
+    .map((kind) => ({ kind, trajectories: failures.filter((_, i) => kinds[i] === kind) }))
+    .sort((a, b) => b.trajectories.length - a.trajectories.length);
+  return { batch, clusters, memory, hasTools: [...tools.values()].some((list) => list.length > 0) };
+}

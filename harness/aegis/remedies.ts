@@ -1,0 +1,156 @@
+/**
+ * What the built-in evolver knows: for each general processor, the failures that it treats and how to
+ * fill in its settings from the digest. Nothing here knows any task. Earlier entries are tried first.
+ */
+import type { z } from "zod";
+import type { Trajectory } from "../../core/types.ts";
+import type { Processor } from "../hooks.ts";
+import { breakLoops } from "../processors/break-loops.ts";
+import { constrainAnswer } from "../processors/constrain-answer.ts";
+import { constrainCalls } from "../processors/constrain-calls.ts";
+import { demonstrations } from "../processors/demonstrations.ts";
+import { lessons } from "../processors/lessons.ts";
+import { EXTRACTORS, repairAnswer } from "../processors/repair-answer.ts";
+import { repairCalls } from "../processors/repair-calls.ts";
+import { trimContext } from "../processors/trim-context.ts";
+import { wordsOf } from "../processors/words.ts";
+import { formatCall, looseJson } from "../protocol.ts";
+import type { Digest, Failure } from "./digest.ts";
+
+export interface Remedy<Schema extends z.ZodType = z.ZodType> {
+  processor: Processor<Schema>;
+  treats: Failure[];
+  /** Null when the digest holds nothing to build on. */
+  fill(digest: Digest, failures: Trajectory[]): z.input<Schema> | null;
+}
+
+const remedy = <Schema extends z.ZodType>(entry: Remedy<Schema>): Remedy => entry;
+
+const MAX_CHOICES = 200;
+/** Demonstrations are paid for on every call, so together they stay within about this many characters. */
+const SHOWN_CHARACTERS = 300;
+
+const callsOf = (trajectory: Trajectory) => trajectory.turns.flatMap((turn) => turn.toolCalls);
+const argumentsOf = (call: { arguments: string }) => looseJson(call.arguments) as Record<string, unknown>;
+
+/** The first trajectory of each task, in task order. */
+function onePerTask(trajectories: Trajectory[]): Trajectory[] {
+  const byTask = new Map(trajectories.toReversed().map((trajectory) => [trajectory.taskId, trajectory]));
+  return [...byTask.keys()].sort().map((id) => byTask.get(id) as Trajectory);
+}
+
+/** The answers, if they form a closed set: by Good-Turing, at most a tenth of new tasks would need another. */
+function closedAnswers({ memory }: Digest): string[] | null {
+  const answers = onePerTask(memory).flatMap(({ expected }) => expected ?? []);
+  const counts = new Map<string, number>();
+  for (const answer of answers) counts.set(answer, (counts.get(answer) ?? 0) + 1);
+  const singles = [...counts.values()].filter((count) => count === 1).length;
+  const closed = counts.size > 1 && counts.size <= MAX_CHOICES && singles <= answers.length / 10;
+  return closed ? [...counts.keys()].sort() : null;
+}
+
+function stepsOf({ turns, expected }: Trajectory): string[] {
+  const steps = turns.flatMap(({ text, toolCalls }) =>
+    toolCalls.length === 0
+      ? [expected ?? text.trim()]
+      : toolCalls.flatMap((call) => [formatCall(call.name, argumentsOf(call)), call.result ?? ""]),
+  );
+  // An example ends with the agent's last word, not with a tool's.
+  return steps.length % 2 ? steps : steps.slice(0, -1);
+}
+
+export const REMEDIES: Remedy[] = [
+  remedy({
+    processor: constrainCalls,
+    treats: ["no-call", "buried-call", "tool-error"],
+    fill({ hasTools, memory }) {
+      if (!hasTools) return null;
+      const solved = memory.filter(({ success }) => success);
+      const endsInWords =
+        memory.some(({ expected }) => expected !== null) ||
+        solved.some(({ turns }) => turns.at(-1)?.toolCalls.length === 0);
+      const isPhrase = (value: unknown): boolean => typeof value === "string" && wordsOf(value)[0] !== value;
+      const free = solved
+        .flatMap(callsOf)
+        .filter((call) => !call.error && Object.values(argumentsOf(call)).some(isPhrase));
+      return {
+        turns: endsInWords ? ("first" as const) : ("all" as const),
+        free: [...new Set(free.map(({ name }) => name))].sort(),
+      };
+    },
+  }),
+  remedy({
+    processor: constrainAnswer,
+    treats: ["bad-format", "wrong"],
+    fill(digest) {
+      const choices = !digest.hasTools && closedAnswers(digest);
+      return choices ? { choices } : null;
+    },
+  }),
+  remedy({ processor: repairCalls, treats: ["buried-call"], fill: () => ({}) }),
+  remedy({
+    processor: repairAnswer,
+    treats: ["bad-format"],
+    fill(_, failures) {
+      const [best] = Object.entries(EXTRACTORS)
+        .map(([keep, extract]) => ({
+          keep: keep as keyof typeof EXTRACTORS,
+          fixed: failures.filter(({ turns, expected }) => extract(turns.at(-1)?.text ?? "") === expected)
+            .length,
+        }))
+        .sort((a, b) => b.fixed - a.fixed);
+      return best.fixed > 0 ? { keep: best.keep } : null;
+    },
+  }),
+  remedy({ processor: breakLoops, treats: ["loop"], fill: () => ({ limit: 1 }) }),
+  remedy({
+    processor: trimContext,
+    treats: ["overflow"],
+    fill(_, failures) {
+      // The last request before an overflow is known to fit.
+      const fitted = failures.flatMap(
+        ({ turns }) => turns.at(-1)?.messages.reduce((sum, { content }) => sum + content.length, 0) ?? [],
+      );
+      return fitted.length > 0 ? { characters: Math.max(...fitted) } : null;
+    },
+  }),
+  remedy({
+    processor: demonstrations,
+    treats: ["no-call", "buried-call", "tool-error", "bad-format", "loop", "wrong"],
+    fill({ memory }) {
+      const clean = memory.filter(
+        (trajectory) => trajectory.success && !callsOf(trajectory).some(({ error }) => error),
+      );
+      const examples = onePerTask(clean.toSorted((a, b) => a.turns.length - b.turns.length)).map(
+        (trajectory) => ({
+          task: trajectory.taskId,
+          prompt: trajectory.prompt,
+          steps: stepsOf(trajectory),
+        }),
+      );
+      if (examples.length === 0) return null;
+      const size =
+        examples.flatMap(({ prompt, steps }) => [prompt, ...steps]).join("").length / examples.length;
+      return { count: Math.min(4, Math.max(1, Math.floor(SHOWN_CHARACTERS / size))), examples };
+    },
+  }),
+  remedy({
+    processor: lessons,
+    treats: ["tool-error", "bad-format", "wrong"],
+    fill({ memory }) {
+      const lessonOf = (trajectory: Trajectory): string | undefined => {
+        if (trajectory.expected !== null) return `the answer was ${trajectory.expected}`;
+        const failed = callsOf(trajectory).find(({ error }) => error);
+        return failed && `${formatCall(failed.name, argumentsOf(failed))} failed: ${failed.result}`;
+      };
+      const entries = onePerTask(
+        memory.filter((trajectory) => !trajectory.success && lessonOf(trajectory)),
+      ).map((trajectory) => ({
+        task: trajectory.taskId,
+        prompt: trajectory.prompt,
+        lesson: lessonOf(trajectory) as string,
+      }));
+      return entries.length > 0 ? { entries } : null;
+    },
+  }),
+];
