@@ -1,0 +1,101 @@
+/** Packs turns into token trees: a prefix that turns share runs once, and each keeps its own loss terms. */
+import type { Turn } from "../core/types.ts";
+import type { Architecture } from "../models/embedded/architecture.ts";
+import type { Target } from "../models/embedded/scoring.ts";
+import type { ChatTokenizer } from "../models/embedded/tokenizer.ts";
+import { descendants, type Layout, layOut, TokenNode } from "../models/embedded/tree.ts";
+import type { Episode } from "./groups.ts";
+
+/** One sampled token that carries loss. */
+export interface Term extends Omit<Target, "row"> {
+  /** The index, in its sequence, of the token before it. */
+  after: number;
+  behaviourLogprob: number;
+  episode: Episode;
+}
+
+/** A turn's recorded ids, up to the last one from which a term is predicted. */
+export interface Sequence {
+  ids: number[];
+  terms: Term[];
+}
+
+export interface Pack {
+  layout: Layout;
+  terms: (Term & Target)[];
+}
+
+function sequenceOf(turn: Turn, episode: Episode, tokenizer: ChatTokenizer): Sequence[] {
+  const { promptIds, completionIds, logprobs, temperature } = turn;
+  if (!turn.sampled || !promptIds || !completionIds || !logprobs || temperature === 0) return [];
+  const terms: Term[] = [];
+  let state = tokenizer.compile(turn.constraint);
+  for (const [i, token] of completionIds.entries()) {
+    // A forced token was not sampled.
+    if (state?.size !== 1) {
+      const choice = { allowed: state && [...state.keys()], temperature: temperature ?? 1 };
+      terms.push({
+        ...choice,
+        token,
+        after: promptIds.length + i - 1,
+        behaviourLogprob: logprobs[i],
+        episode,
+      });
+    }
+    state = state?.get(token) ?? null;
+  }
+  const last = terms.at(-1);
+  return last ? [{ ids: [...promptIds, ...completionIds].slice(0, last.after + 1), terms }] : [];
+}
+
+export function sequencesOf(episode: Episode, tokenizer: ChatTokenizer): Sequence[] {
+  return episode.trajectory.turns.flatMap((turn) => sequenceOf(turn, episode, tokenizer));
+}
+
+function sharedLength(a: number[], b: number[]): number {
+  let length = 0;
+  while (length < a.length && a[length] === b[length]) length++;
+  return length;
+}
+
+function packOf(sequences: Sequence[], architecture: Architecture): Pack {
+  const root = new TokenNode();
+  const paths = sequences.map(({ ids }) => {
+    let node = root;
+    return ids.map((id) => {
+      node = node.child(id);
+      return node;
+    });
+  });
+  const nodes = descendants(root);
+  const rowOf = new Map(nodes.map((node, row) => [node, row]));
+  const terms = sequences.flatMap(({ terms }, i) =>
+    terms.map((term) => ({ ...term, row: rowOf.get(paths[i][term.after]) as number })),
+  );
+  return { layout: layOut(nodes, architecture), terms };
+}
+
+/** A free choice needs a row of logits over the whole vocabulary: about the memory of this many tokens. */
+const FREE_CHOICE_COST = 1;
+
+/** Packs of about `size` tokens each. Sorting puts the sequences that share most side by side. */
+export function pack(sequences: Sequence[], size: number, architecture: Architecture): Pack[] {
+  const sorted = sequences.toSorted(({ ids: a }, { ids: b }) => {
+    const at = sharedLength(a, b);
+    return (a[at] ?? -1) - (b[at] ?? -1);
+  });
+  const bins: Sequence[][] = [];
+  let used = Number.POSITIVE_INFINITY;
+  for (const [i, sequence] of sorted.entries()) {
+    const shared = sharedLength(sequence.ids, sorted[i - 1]?.ids ?? []);
+    const freeChoices = sequence.terms.filter(({ allowed, after }) => !allowed && after >= shared).length;
+    const added = sequence.ids.length - shared + FREE_CHOICE_COST * freeChoices;
+    if (used + added > size) {
+      bins.push([]);
+      used = shared;
+    }
+    bins[bins.length - 1].push(sequence);
+    used += added;
+  }
+  return bins.map((bin) => packOf(bin, architecture));
+}
