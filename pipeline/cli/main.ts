@@ -3,10 +3,12 @@
 import { Command, CommanderError } from "commander";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { addBufferCommands } from "./buffer-commands.ts";
+import { addCampaignCommands } from "./campaign-commands.ts";
 
 const program = new Command("coevo")
   .description("Improve an LLM agent's harness and its model together.")
   .exitOverride();
+addCampaignCommands(program);
 addBufferCommands(program);
 
 try {

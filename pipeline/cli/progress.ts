@@ -1,0 +1,38 @@
+/** Progress on stderr: one line that rewrites itself on a terminal, and plain lines in a log. */
+import type { CampaignEvent, Listener } from "../events.ts";
+import { percent } from "./summary.ts";
+
+const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
+
+/** The text of an event, and whether it stays on the screen. */
+function describe(event: CampaignEvent): [string, boolean] {
+  switch (event.type) {
+    case "download": {
+      const size = event.total < 1e6 ? "" : `: ${megabytes(event.bytes)} of ${megabytes(event.total)} MB`;
+      return [`downloading ${event.file}${size}`, event.bytes === event.total];
+    }
+    case "progress":
+      return [`cycle ${event.cycle}: ${event.activity} ${event.done}/${event.total}`, false];
+    case "step": {
+      const { trainReward, testSuccess, harnessNote, modelNote } = event.result;
+      const outcome =
+        harnessNote ??
+        modelNote ??
+        (testSuccess == null
+          ? `train reward ${trainReward?.toFixed(2) ?? "none"}`
+          : `test success ${percent(testSuccess)}`);
+      return [`cycle ${event.cycle}: ${event.step} (${event.seconds.toFixed(0)} s): ${outcome}`, true];
+    }
+  }
+}
+
+export function progressTo(stream: NodeJS.WriteStream): Listener {
+  const interval = stream.isTTY ? 100 : 15_000;
+  let shown = Date.now();
+  return (event) => {
+    const [text, stays] = describe(event);
+    if (!stays && Date.now() - shown < interval) return;
+    shown = Date.now();
+    stream.write(stream.isTTY ? `\r\x1b[K${text}${stays ? "\n" : ""}` : `${text}\n`);
+  };
+}

@@ -1,0 +1,36 @@
+/** What `run` and `status` print: a row per cycle, and what to try next. */
+import { relative } from "node:path";
+import type { CycleRecord } from "../../core/types.ts";
+import { renderTable } from "./table.ts";
+
+export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
+
+export function cycleTable(cycles: CycleRecord[]): string {
+  return renderTable(
+    cycles.map((record) => ({
+      cycle: record.cycle,
+      "test success": record.testSuccess === null ? "" : percent(record.testSuccess),
+      tokens: record.tokens,
+      harness: record.harnessNote ?? (record.cycle === 0 ? "seed" : "fixed"),
+      model: record.modelNote ?? (record.cycle === 0 ? "base" : "fixed"),
+    })),
+  );
+}
+
+/** A word that a POSIX shell reads back as it is. */
+export function shellWord(word: string): string {
+  return /^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+/** `args` are the arguments that the run was started with. */
+export function nextCommands(dir: string, args: string[], last: CycleRecord): string {
+  const folder = shellWord(relative(".", dir) || ".");
+  const again = args.filter((arg, i) => !arg.startsWith("--cycles") && args[i - 1] !== "--cycles");
+  return [
+    "Next:",
+    `  npx coevo sql "SELECT cycle, edit, shipped, reason FROM candidates ORDER BY cycle" --dir ${folder}`,
+    `  npx coevo sql "SELECT harness_version, model_version, avg(reward) FROM trajectories WHERE split = 'train' GROUP BY ALL" --dir ${folder}`,
+    `  ls ${folder}/harnesses/${last.harnessVersion}`,
+    `  npx coevo ${again.map(shellWord).join(" ")} --cycles ${last.cycle + 1}`,
+  ].join("\n");
+}

@@ -1,0 +1,110 @@
+/** A campaign's settings: their schema and defaults, and reading them from a YAML file. */
+import { existsSync } from "node:fs";
+import { dirname, resolve } from "node:path";
+import { parse } from "yaml";
+import { z } from "zod";
+import { InputError } from "../core/errors.ts";
+import { readText } from "../core/files.ts";
+import { parseYaml } from "../core/yaml.ts";
+import { MAX_ERRANDS } from "../tasks/errands/suite.ts";
+
+const count = z.int().positive();
+
+const Tasks = z.discriminatedUnion(
+  "suite",
+  [
+    z.strictObject({
+      suite: z.undefined().optional(),
+      file: z.string(),
+      verifier: z.literal("exact").default("exact"),
+    }),
+    z
+      .strictObject({
+        suite: z.literal("errands"),
+        seed: z.int().default(0),
+        train: count.default(600),
+        validation: count.default(96),
+        test: count.default(144),
+      })
+      .refine((sizes) => sizes.train + sizes.validation + sizes.test <= MAX_ERRANDS, {
+        error: `the suite has at most ${MAX_ERRANDS} tasks`,
+      }),
+  ],
+  "give either file: PATH or suite: errands",
+);
+
+export const Config = z.strictObject({
+  tasks: Tasks,
+  harness: z.string(),
+  policy: z
+    .strictObject({
+      provider: z.literal("embedded").default("embedded"),
+      model: z.string().default("HuggingFaceTB/SmolLM2-135M-Instruct"),
+    })
+    .prefault({}),
+  cycles: z.int().nonnegative().default(6),
+  mode: z.enum(["co-evolve", "harness-only", "model-only", "frozen"]).default("co-evolve"),
+  seed: z.int().default(0),
+  rollout: z
+    .strictObject({
+      temperature: z.number().positive().default(1),
+      evalTemperature: z.number().nonnegative().default(0),
+      maxTokens: count.default(64),
+      maxTurns: count.default(6),
+    })
+    .prefault({}),
+  collect: z.strictObject({ tasks: count.default(64), samples: count.default(8) }).prefault({}),
+  evolve: z
+    .strictObject({
+      candidates: count.default(2),
+      screenTasks: count.default(16),
+      alpha: z.number().min(1e-6).max(0.5).default(0.05),
+    })
+    .prefault({}),
+  train: z
+    .strictObject({
+      window: count.default(4),
+      groups: count.default(64),
+      groupsPerStep: count.default(8),
+      epochs: count.default(1),
+      learningRate: z.number().positive().default(1e-3),
+      clip: z.number().positive().default(0.2),
+      average: z.enum(["token", "episode"]).default("episode"),
+      groupBy: z.enum(["task", "task-and-harness"]).default("task"),
+      rank: count.max(256).default(8),
+      layers: count.default(12),
+    })
+    .prefault({}),
+  measure: z.strictObject({ every: count.default(1) }).prefault({}),
+});
+
+export type Config = z.output<typeof Config>;
+
+/** Each override reads `key.key=value`, with the value in YAML. Paths come back absolute. */
+export async function loadConfig(path: string, overrides: string[] = []): Promise<Config> {
+  const settings = overrides.map((override) => {
+    const [, key, value] = /^([^=]+)=(.*)$/s.exec(override) ?? [];
+    if (!key) throw new InputError(`--set ${override}: write it as key=value, like train.epochs=2.`);
+    return { keys: key.trim().split("."), value };
+  });
+  const config = parseYaml(await readText(path), path, Config, (document) => {
+    for (const { keys, value } of settings) document.setIn(keys, document.createNode(parse(value)));
+  });
+  const beside = (relative: string): string => resolve(dirname(path), relative);
+  const { tasks, harness, policy } = config;
+  const isFolder = existsSync(beside(policy.model));
+  if (!isFolder && !/^\w[\w.-]*(\/\w[\w.-]*)?$/.test(policy.model)) {
+    throw new InputError(
+      `${path}: policy.model: "${policy.model}" is neither a folder nor a Hugging Face name.`,
+    );
+  }
+  return {
+    ...config,
+    tasks: tasks.suite ? tasks : { ...tasks, file: beside(tasks.file) },
+    harness: beside(harness),
+    policy: { ...policy, model: isFolder ? beside(policy.model) : policy.model },
+  };
+}
+
+export const evolves = ({ mode }: Config): boolean => mode === "co-evolve" || mode === "harness-only";
+export const trains = ({ mode }: Config): boolean => mode === "co-evolve" || mode === "model-only";

@@ -1,0 +1,53 @@
+/** The embedded model as a policy. Its versions are PEFT adapter folders under `models/`. */
+import { createHash } from "node:crypto";
+import { join } from "node:path";
+import { writeFolder } from "../core/files.ts";
+import { seedOf } from "../core/random.ts";
+import type { Group } from "../grpo/groups.ts";
+import { type Checkpoint, train } from "../grpo/trainer.ts";
+import { adapterFiles, freshAdapter, readAdapter } from "../models/embedded/adapter.ts";
+import { EmbeddedModel } from "../models/embedded/embedded.ts";
+import { encodeSafetensors, readSafetensors } from "../models/embedded/safetensors.ts";
+import type { Config } from "./config.ts";
+import type { Listener } from "./events.ts";
+import { BASE, type Policy } from "./policy.ts";
+
+const OPTIMIZER = "optimizer.safetensors";
+
+export async function embeddedPolicy(config: Config, dir: string, emit: Listener): Promise<Policy> {
+  const model = await EmbeddedModel.load(config.policy.model, {
+    onDownload: (file, bytes, total) => emit({ type: "download", file, bytes, total }),
+  });
+  const { architecture } = model.base;
+  const folderOf = (version: string): string => join(dir, "models", version);
+
+  async function checkpointOf(version: string): Promise<Checkpoint> {
+    if (version === BASE) {
+      const adapter = freshAdapter(architecture, config.train.rank, config.train.layers, config.seed);
+      return { version, adapter, optimizer: new Map() };
+    }
+    const adapter = await readAdapter(folderOf(version));
+    return { version, adapter, optimizer: await readSafetensors(join(folderOf(version), OPTIMIZER)) };
+  }
+
+  return {
+    tokenizer: model.name,
+    serve: async (version) =>
+      model.serve(version, version === BASE ? null : await readAdapter(folderOf(version))),
+    async update(parent: string, groups: Group[], cycle: number) {
+      const checkpoint = await checkpointOf(parent);
+      const settings = { ...config.train, seed: seedOf(config.seed, cycle) };
+      const report = await train(model, checkpoint, groups, settings, (done, total) =>
+        emit({ type: "progress", cycle, activity: "train", done, total }),
+      );
+      const files = adapterFiles(checkpoint.adapter, model.name, architecture);
+      const hash = createHash("sha256").update(files["adapter_model.safetensors"]).digest("hex");
+      const version = `m-${hash.slice(0, 10)}`;
+      await writeFolder(folderOf(version), {
+        ...files,
+        [OPTIMIZER]: encodeSafetensors(checkpoint.optimizer),
+      });
+      return { version, report };
+    },
+  };
+}
