@@ -138,8 +138,8 @@ function total(counts: (number | null)[]): number | null {
   return counts.reduce((sum, count) => (count === null ? sum : (sum ?? 0) + count), null);
 }
 
-function carriesLoss(turn: Turn): boolean {
-  return Boolean(turn.sampled && turn.temperature !== 0 && turn.promptIds?.length && turn.logprobs?.length);
+export function carriesLoss({ sampled, temperature, promptIds, completionIds, logprobs }: Turn): boolean {
+  return Boolean(sampled && temperature !== 0 && promptIds?.length && completionIds?.length && logprobs);
 }
 
 function check({ id, split, cycle, reward, turns }: Trajectory): void {
@@ -152,10 +152,8 @@ function check({ id, split, cycle, reward, turns }: Trajectory): void {
   if (reward !== null && !(Math.abs(reward) <= MAX_REWARD))
     refuse(`reward ${reward} is not within ±${MAX_REWARD}`);
   for (const [index, { logprobs, completionIds }] of turns.entries()) {
-    if (logprobs && logprobs.length !== completionIds?.length) {
-      refuse(
-        `turn ${index} has ${logprobs.length} log-probs for ${completionIds?.length ?? 0} completion ids`,
-      );
+    if (logprobs && completionIds && logprobs.length !== completionIds.length) {
+      refuse(`turn ${index} has ${logprobs.length} log-probs for ${completionIds.length} completion ids`);
     }
   }
 }
