@@ -7,7 +7,7 @@ import {
 } from "@duckdb/node-api";
 import duckdb, { type Vector } from "@duckdb/node-bindings";
 import * as arrow from "apache-arrow";
-import { dataOf, readVector, validityOf } from "./vectors.ts";
+import { dataOf, isValid, readVector, validityOf } from "./vectors.ts";
 
 const FIXED_WIDTH: Partial<Record<Id, arrow.Int | arrow.Float>> = {
   [Id.TINYINT]: new arrow.Int8(),
@@ -72,21 +72,33 @@ function columnOf(vector: Vector, from: DuckDBType, length: number): arrow.Data 
     return arrow.makeData({ type: fixed as arrow.Int, length, nullBitmap, data });
   }
   if (from.typeId === Id.LIST && FIXED_WIDTH[from.valueType.typeId]) {
-    const entries = new Uint32Array(dataOf(vector, length, 16));
-    const valueOffsets = new Int32Array(length + 1);
-    let packed = true;
-    for (let i = 0; i < length; i++) {
-      const size = !nullBitmap || nullBitmap[i >> 3] & (1 << (i & 7)) ? entries[4 * i + 2] : 0;
-      packed &&= size === 0 || entries[4 * i] === valueOffsets[i];
-      valueOffsets[i + 1] = valueOffsets[i] + size;
-    }
-    // Arrow wants each list to start where the last one ended, which DuckDB does not promise.
-    if (packed) {
-      const child = columnOf(duckdb.list_vector_get_child(vector), from.valueType, valueOffsets[length]);
-      return arrow.makeData({ type: type as arrow.List, length, nullBitmap, valueOffsets, child });
-    }
+    const size = duckdb.list_vector_get_size(vector);
+    const items = columnOf(duckdb.list_vector_get_child(vector), from.valueType, size);
+    if (items.nullCount === 0) return listsOf(vector, items, type as arrow.List, length, nullBitmap);
   }
   return built(readVector(vector, from, length), type);
+}
+
+/** Arrow wants each list to start where the last one ended, which DuckDB does not promise. */
+function listsOf(
+  vector: Vector,
+  items: arrow.Data,
+  type: arrow.List,
+  length: number,
+  nullBitmap?: Uint8Array,
+): arrow.Data {
+  const entries = new Uint32Array(dataOf(vector, length, 16));
+  const valueOffsets = new Int32Array(length + 1);
+  for (let i = 0; i < length; i++) {
+    valueOffsets[i + 1] = valueOffsets[i] + (isValid(nullBitmap, i) ? entries[4 * i + 2] : 0);
+  }
+  const data = new items.ArrayType(valueOffsets[length]);
+  for (let i = 0; i < length; i++) {
+    const [start, size] = [entries[4 * i], valueOffsets[i + 1] - valueOffsets[i]];
+    data.set(items.values.subarray(start, start + size), valueOffsets[i]);
+  }
+  const child = arrow.makeData({ type: items.type as arrow.Int, length: data.length, data });
+  return arrow.makeData({ type, length, nullBitmap, valueOffsets, child });
 }
 
 function built(values: unknown[], type: arrow.DataType): arrow.Data {

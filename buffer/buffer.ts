@@ -6,7 +6,7 @@ import { type Episode, encode } from "./codec.ts";
 import { openDatabase, type Params, type Row, rowsIn } from "./database.ts";
 import { Folder } from "./folder.ts";
 import { prune, pruneDamaged, type Repair } from "./prune.ts";
-import { prepareQuery, Reader } from "./reader.ts";
+import { Reader } from "./reader.ts";
 import type { Records, RecordTable } from "./schema.ts";
 import { Segments } from "./segments.ts";
 import { BUILT_IN_VIEWS, GROUP_VIEWS, literal, viewsOf } from "./views.ts";
@@ -111,7 +111,7 @@ export class ReplayBuffer {
   writeParquet(sql: string, path: string): Promise<void> {
     return this.tracked(() =>
       this.reader.session(async (connection) => {
-        await prepareQuery(connection, sql);
+        await this.reader.check(connection, sql);
         const options = "FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false";
         await connection.run(`COPY (FROM query(${literal(sql)})) TO ${literal(path)} (${options})`);
       }),

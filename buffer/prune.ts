@@ -5,7 +5,7 @@ import { join } from "node:path";
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { bind, connected, type Params, rowsOf } from "./database.ts";
 import type { Segment } from "./folder.ts";
-import { prepareQuery, type Reader } from "./reader.ts";
+import type { Reader } from "./reader.ts";
 import { TABLES } from "./schema.ts";
 import type { Segments } from "./segments.ts";
 
@@ -26,7 +26,7 @@ export function prune(segments: Segments, reader: Reader, where: string, params:
   return folder.writing(() =>
     reader.session(async (connection) => {
       const select = `SELECT id FROM trajectories WHERE (${where}\n)`;
-      await prepareQuery(connection, select);
+      await reader.check(connection, select);
       await bind(await connection.prepare(`CREATE TEMP TABLE doomed AS ${select}`), params).run();
       const count = await countOf(connection, "doomed");
       if (count === 0) return 0;

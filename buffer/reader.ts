@@ -1,11 +1,5 @@
 /** Runs read-only SQL on the views. A query sees one commit of the buffer from its start to its end. */
-import {
-  type DuckDBConnection,
-  type DuckDBDataChunk,
-  type DuckDBPreparedStatement,
-  type DuckDBResult,
-  StatementType,
-} from "@duckdb/node-api";
+import type { DuckDBConnection, DuckDBDataChunk, DuckDBResult } from "@duckdb/node-api";
 import { InputError, messageOf } from "../core/errors.ts";
 import type { Trajectory } from "../core/types.ts";
 import { decode, type Episode } from "./codec.ts";
@@ -17,28 +11,32 @@ import { literal, tableSelect, viewsOf } from "./views.ts";
 
 const EPISODE_FIELDS = Object.keys(COLUMNS.episodes).map((field) => `${columnOf(field)} AS "${field}"`);
 
-/** Refuses all but one query. */
-export async function prepareQuery(
-  connection: DuckDBConnection,
-  sql: string,
-): Promise<DuckDBPreparedStatement> {
-  const refusal = new InputError(
-    "Give one query that only reads: SELECT, FROM, DESCRIBE, SUMMARIZE, SHOW or EXPLAIN.",
+/**
+ * Refuses all but one query, and returns its syntax tree as JSON text. It only parses, because planning twice
+ * would double the time of a small query.
+ */
+async function treeOf(connection: DuckDBConnection, sql: string): Promise<string> {
+  // EXPLAIN ANALYZE runs its statement, and a WITH clause may hold one that writes.
+  const query = sql.replace(/^\s*explain(\s+analy[sz]e)?\s/i, "");
+  const [{ tree }] = await rowsOf<{ tree: string }>(
+    await connection.run("SELECT json_serialize_sql($1::VARCHAR, skip_default := true)::VARCHAR AS tree", [
+      query,
+    ]),
   );
-  // EXPLAIN ANALYZE runs its statement.
-  const explained = /^\s*explain(?:\s+analy[sz]e)?\s(.*)/is.exec(sql)?.[1];
-  if (explained) await prepareQuery(connection, explained);
-  const statements = await connection.extractStatements(sql);
-  if (statements.count !== 1) throw refusal;
-  const statement = await statements.prepare(0);
-  if (statement.statementType !== (explained ? StatementType.EXPLAIN : StatementType.SELECT)) throw refusal;
-  return statement;
+  const { statements, error_type } = JSON.parse(tree);
+  if (statements?.length === 1 && !/"type":"(COPY|INSERT|UPDATE|DELETE|MERGE)\w*_NODE"/.test(tree))
+    return tree;
+  // Throws DuckDB's own message, which points at the place.
+  if (error_type === "parser") await connection.extractStatements(sql);
+  throw new InputError("Give one query that only reads: SELECT, FROM, DESCRIBE, SUMMARIZE, SHOW or EXPLAIN.");
 }
 
 export class Reader {
   private readonly created = new Map<string, string>();
   private readonly refreshing = serial();
   private revision = -1;
+  /** The views that read whole episodes, as alternatives of a pattern. */
+  private heavy = "";
 
   constructor(private readonly segments: Segments) {}
 
@@ -48,12 +46,17 @@ export class Reader {
     if (manifest.revision === this.revision) return;
     const views = viewsOf(manifest, (file) => this.segments.pathOf({ file }));
     let sound = true;
-    // Checksumming all episodes would cost more than most queries: they are checked when read whole.
+    // Episodes are many times larger, so they are checked only for the queries that read them.
     for (const table of TABLES.filter((name) => name !== "episodes")) {
       await this.segments.verify(manifest.tables[table]).catch((error: unknown) => {
         views.set(`_${table}`, `FROM read_parquet(error(${literal(messageOf(error))})::VARCHAR)`);
         sound = false;
       });
+    }
+    this.heavy = "_episodes";
+    for (const [name, select] of views) {
+      if (new RegExp(`\\b(${this.heavy})\\b`, "i").test(select) && !name.startsWith("_"))
+        this.heavy += `|${name}`;
     }
     const changed = [...views].filter(([name, select]) => this.created.get(name) !== select);
     await connection.run("BEGIN");
@@ -65,6 +68,22 @@ export class Reader {
     await connection.run("COMMIT");
     for (const [name, select] of changed) this.created.set(name, select);
     this.revision = sound ? manifest.revision : -1;
+  }
+
+  /** Throws unless `sql` is one query that only reads, and the episodes that it may read are sound. */
+  async check(connection: DuckDBConnection, sql: string): Promise<void> {
+    const tree = await treeOf(connection, sql);
+    if (
+      !new RegExp(`"table_name":"(${this.heavy})"`, "i").test(tree) ||
+      tree.includes('"show_type":"DESCRIBE"')
+    )
+      return;
+    await this.segments.verify(this.segments.folder.manifest().tables.episodes);
+  }
+
+  private async run(connection: DuckDBConnection, sql: string, params: Params): Promise<DuckDBResult> {
+    await this.check(connection, sql);
+    return sql.includes("$") ? bind(await connection.prepare(sql), params).run() : connection.run(sql);
   }
 
   /** Runs `action` on a connection whose views are current, and whose segments stay until it ends. */
@@ -108,9 +127,7 @@ export class Reader {
   }
 
   query<T>(sql: string, params: Params): Promise<T[]> {
-    return this.session(async (connection) =>
-      rowsOf<T>(await bind(await prepareQuery(connection, sql), params).run()),
-    );
+    return this.session(async (connection) => rowsOf<T>(await this.run(connection, sql, params)));
   }
 
   /** Yields the result a chunk at a time; an empty result is one null chunk. */
@@ -120,7 +137,8 @@ export class Reader {
     let result: DuckDBResult | undefined;
     try {
       await this.refreshing(() => this.refresh(connection));
-      result = await bind(await prepareQuery(connection, sql), params).stream();
+      await this.check(connection, sql);
+      result = await bind(await connection.prepare(sql), params).stream();
       let empty = true;
       for await (const chunk of result) {
         empty = false;
@@ -138,11 +156,8 @@ export class Reader {
 
   read(where: string, params: Params): Promise<Trajectory[]> {
     return this.session(async (connection) => {
-      const chosen = await prepareQuery(
-        connection,
-        `SELECT id, cycle FROM trajectories WHERE (${where}\n) ORDER BY id`,
-      );
-      const rows = await rowsOf<{ id: string; cycle: number }>(await bind(chosen, params).run());
+      const chosen = `SELECT id, cycle FROM trajectories WHERE (${where}\n) ORDER BY id`;
+      const rows = await rowsOf<{ id: string; cycle: number }>(await this.run(connection, chosen, params));
       const cycles = [...new Set(rows.map(({ cycle }) => cycle))];
       const holders = this.segments.folder
         .manifest()

@@ -154,9 +154,13 @@ export const COLUMNS: Record<Table, Record<string, DuckDBType>> = {
 };
 export const TABLES = Object.keys(COLUMNS) as Table[];
 
+export function nameOf(field: string): string {
+  return field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
 /** The quoted SQL name of a field. */
 export function columnOf(field: string): string {
-  return `"${field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)}"`;
+  return `"${nameOf(field)}"`;
 }
 
 export function columnsOf(table: Table): string {

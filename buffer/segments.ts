@@ -4,12 +4,12 @@ import { createReadStream } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { type DuckDBConnection, DuckDBDataChunk, type DuckDBInstance } from "@duckdb/node-api";
+import { type DuckDBConnection, type DuckDBInstance, DuckDBTableFunction, INTEGER } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
 import { messageOf } from "../core/errors.ts";
-import { connected, rowsOf } from "./database.ts";
+import { connected, type Row, rowsOf } from "./database.ts";
 import { type Folder, type Segment, syncToDisk } from "./folder.ts";
-import { COLUMNS, type Table } from "./schema.ts";
+import { COLUMNS, nameOf, type Table } from "./schema.ts";
 import { writeVector } from "./vectors.ts";
 import { literal, parquetOf, tableSelect } from "./views.ts";
 
@@ -35,7 +35,9 @@ export function extentOf(parts: Extent[]): Extent {
 }
 
 export class Segments {
-  private readonly staging = new Map<Table, Promise<unknown>>();
+  private readonly registered = new Set<Table>();
+  private readonly pending = new Map<number, object[]>();
+  private tickets = 0;
   private readonly sound = new Set<string>();
 
   constructor(
@@ -52,30 +54,39 @@ export class Segments {
     return parquetOf(segments.map((segment) => this.pathOf(segment)));
   }
 
-  async fromRows(table: Table, rows: object[], extent: Extent): Promise<Segment> {
-    const name = `_staging_${table}`;
-    return connected(this.database, async (connection) => {
-      if (!this.staging.has(table)) {
-        this.staging.set(table, connection.run(`CREATE TABLE ${name} AS ${tableSelect(table, [])}`));
-      }
-      await this.staging.get(table);
-      // The transaction is never committed: its rows are this connection's alone, and go when it closes.
-      await connection.run("BEGIN");
-      const appender = await connection.createAppender(name);
-      const columns = Object.entries(COLUMNS[table]);
-      for (let start = 0; start < rows.length; start += duckdb.vector_size()) {
-        const part = rows.slice(start, start + duckdb.vector_size()) as Record<string, unknown>[];
-        const chunk = DuckDBDataChunk.create(Object.values(COLUMNS[table]), part.length);
-        for (const [c, [field, type]] of columns.entries()) {
+  /** Lets SQL scan rows where they lie in JavaScript, which spares copying them into a table first. */
+  private register(connection: DuckDBConnection, table: Table): void {
+    const columns = Object.entries(COLUMNS[table]);
+    const scan = DuckDBTableFunction.create({
+      name: `_pending_${table}`,
+      parameterTypes: [INTEGER],
+      bindFunction: (info) => {
+        for (const [field, type] of columns) info.addResultColumn(nameOf(field), type);
+        info.setBindData({ rows: this.pending.get(info.getParameter(0) as number) });
+      },
+      initFunction: (info) => info.setInitData({ next: 0 }),
+      mainFunction: (info, chunk) => {
+        const [{ rows }, cursor] = [info.bindData as { rows: Row[] }, info.initData as { next: number }];
+        const part = rows.slice(cursor.next, cursor.next + duckdb.vector_size());
+        cursor.next += part.length;
+        chunk.rowCount = part.length;
+        for (const [c, [field, type]] of part.length > 0 ? columns.entries() : []) {
           const values = part.map((row) => row[field]);
           writeVector(duckdb.data_chunk_get_vector(chunk.chunk, c), type, values);
         }
-        appender.appendDataChunk(chunk);
-        chunk.reset();
-      }
-      appender.closeSync();
-      return this.fromSelect(connection, `FROM ${name}`, extent);
+      },
     });
+    connection.registerTableFunction(scan);
+    this.registered.add(table);
+  }
+
+  fromRows(table: Table, rows: object[], extent: Extent): Promise<Segment> {
+    const ticket = this.tickets++;
+    this.pending.set(ticket, rows);
+    return connected(this.database, async (connection) => {
+      if (!this.registered.has(table)) this.register(connection, table);
+      return this.fromSelect(connection, `FROM _pending_${table}(${ticket})`, extent);
+    }).finally(() => this.pending.delete(ticket));
   }
 
   /** Copies the rows of `segments` that meet `condition` into one new segment of `table`. */

@@ -1,6 +1,6 @@
 /**
  * JavaScript values to and from DuckDB vectors, a column at a time. The client's own conversion goes value
- * by value, which is 40 times slower on token ids, and drops a U+FEFF at the start of a string.
+ * by value, which is far slower on token ids, and drops a U+FEFF at the start of a string.
  */
 import {
   DuckDBDecimalValue,
@@ -80,6 +80,10 @@ export function validityOf(vector: Vector, count: number): Uint8Array | null {
   return count ? duckdb.vector_get_validity(vector, 8 * Math.ceil(count / 64)) : null;
 }
 
+export function isValid(validity: Uint8Array | null | undefined, row: number): boolean {
+  return !validity || (validity[row >> 3] & (1 << (row & 7))) !== 0;
+}
+
 /** A copy of the vector's own data, `width` bytes a row. */
 export function dataOf(vector: Vector, count: number, width: number): ArrayBuffer {
   return count ? new Uint8Array(duckdb.vector_get_data(vector, count * width)).buffer : new ArrayBuffer(0);
@@ -97,8 +101,7 @@ export function readVector(vector: Vector, type: DuckDBType, count: number, type
   const validity = validityOf(vector, count);
   const each = (read: (i: number) => unknown): unknown[] => {
     const values = new Array<unknown>(count);
-    for (let i = 0; i < count; i++)
-      values[i] = !validity || validity[i >> 3] & (1 << (i & 7)) ? read(i) : null;
+    for (let i = 0; i < count; i++) values[i] = isValid(validity, i) ? read(i) : null;
     return values;
   };
   const lists = (itemType: DuckDBType): unknown[] => {

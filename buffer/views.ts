@@ -48,7 +48,8 @@ export const BUILT_IN_VIEWS: Record<string, string> = {
   turns: `SELECT id AS trajectory_id, turn, ${CONTEXT}, texts[s.text] AS text,
   [{role: m.role, content: texts[m.content], tool_calls: ${CALLS_OF_MESSAGE}, tool_call_id: m.answers}
     FOR m IN list_select(pool, s.messages)] AS messages,
-  flatten([tape[p.start + 1 : p.stop] FOR p IN s.prompt]) AS prompt_ids,
+  if(len(s.prompt) = 1, tape[s.prompt[1].start + 1 : s.prompt[1].stop],
+    flatten([tape[p.start + 1 : p.stop] FOR p IN s.prompt])) AS prompt_ids,
   tape[s.completion.start + 1 : s.completion.stop] AS completion_ids,
   scores[s.logprobs.start + 1 : s.logprobs.stop] AS logprobs,
   s.prompt_tokens, s.completion_tokens, s.temperature, constraints[s."constraint"] AS "constraint",

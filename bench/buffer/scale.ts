@@ -31,8 +31,8 @@ const PLAIN = `(
   WINDOW g AS (PARTITION BY task_id))`;
 
 try {
-  // More distinct episodes than one segment holds, so that compression gains nothing from their reuse.
-  const episodes = Array.from({ length: Math.ceil(12_007 / turns) }, (_, n) =>
+  // A pool of episodes is reused under new ids, so that making them costs neither time nor much memory.
+  const episodes = Array.from({ length: Math.ceil(4001 / turns) }, (_, n) =>
     episodeOf(`episode-${n}`, turns),
   );
   const buffer = await ReplayBuffer.open(scratch, { create: true });

@@ -35,7 +35,8 @@ function notesOn({ withoutReward, withoutTokenizer, heldOut, skipped }: ImportRe
   const held = Object.entries(heldOut);
   return [
     withoutReward > 0 && `${withoutReward} without a reward.`,
-    withoutTokenizer > 0 && `${withoutTokenizer} with token ids but no --tokenizer, which will not train.`,
+    withoutTokenizer > 0 &&
+      `${withoutTokenizer} with token ids but no --tokenizer, which will not train unless pruned and imported again with it.`,
     held.length > 0 &&
       `Kept ${held.length} task(s) out of train for having the id or prompt of a held-out task, such as ${held[0][1]}.`,
     skipped.length > 0 &&

@@ -1,6 +1,32 @@
 /** Trajectories and buffers for tests, checks and benchmarks. */
 import { randomOf } from "../../core/random.ts";
-import type { Message, Trajectory, Turn } from "../../core/types.ts";
+import type { CandidateRecord, CycleRecord, Message, Trajectory, Turn } from "../../core/types.ts";
+
+export const CYCLE = {
+  cycle: 0,
+  harnessVersion: "h0",
+  modelVersion: "m0",
+  trainReward: 0.5,
+  testReward: 0.25,
+  testSuccess: 0.25,
+  harnessNote: null,
+  modelNote: null,
+  tokens: 100,
+  seconds: 1.5,
+} as CycleRecord;
+
+export const CANDIDATE = {
+  id: "c1",
+  cycle: 1,
+  parentVersion: "h0",
+  harnessVersion: "h1",
+  edit: "retry bad calls",
+  shipped: true,
+  reason: "gained on validation",
+  manifest: "{}",
+  pairs: 8,
+  effect: 0.25,
+} as CandidateRecord;
 
 export function turnOf(fields: Partial<Turn> = {}): Turn {
   return {
