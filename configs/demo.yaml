@@ -2,6 +2,6 @@
 tasks: { suite: errands, seed: 0 }
 harness: ./harnesses/errands
 policy: { provider: embedded, model: HuggingFaceTB/SmolLM2-135M-Instruct }
-cycles: 5
+cycles: 6
 rollout: { maxTokens: 24, maxTurns: 4 }
 measure: { every: 2 }

@@ -12,6 +12,8 @@ export type Status = "completed" | "truncated" | "turn_limit" | "context_overflo
 export interface ToolSpec {
   name: string;
   description: string;
+  /** A call that succeeds ends the episode. */
+  final?: boolean;
   /** JSON Schema of the arguments. */
   parameters: {
     properties?: Record<string, { type?: string; enum?: unknown[]; description?: string }>;

@@ -56,8 +56,9 @@ export async function gradientOf(
       const { value, grads } = tf.valueAndGrads((...lora) => {
         const net = model.network(adapter, new Map(names.map((name, i) => [name, lora[i]])));
         const input = tf.tensor(below, [layout.tokens.length, net.architecture.hidden]);
-        scored = tf.keep(score(net, decode(net, layout, input, { from: adapter.firstLayer }).states, terms));
-        return clippedLoss(scored, terms, weightOf, settings);
+        const scores = score(net, decode(net, layout, input, { from: adapter.firstLayer }).states, terms);
+        scored = tf.keep(scores.logprobs);
+        return clippedLoss(scores, terms, weightOf, settings);
       })(weights.map(({ data, shape }) => tf.tensor(data, shape)));
       return [value, scored as tf.Tensor, ...grads];
     });

@@ -1,10 +1,16 @@
 /** The clipped GRPO objective, with token-level ratios against the cached behaviour log-probs. */
 import * as tf from "@tensorflow/tfjs";
+import type { Scores } from "../models/embedded/scoring.ts";
 import type { Episode } from "./groups.ts";
 import type { Term } from "./packing.ts";
 
 export interface LossSettings {
   clip: number;
+  /**
+   * Rewards doubt among constrained choices. Without it a small model settles on one option within a
+   * few steps, its groups lose their variance, and learning stops.
+   */
+  entropy: number;
   /** Whether each token or each episode of a step counts the same. */
   average: "token" | "episode";
 }
@@ -21,10 +27,10 @@ export function weigher(terms: Term[], { average }: LossSettings): (term: Term) 
 }
 
 export function clippedLoss(
-  logprobs: tf.Tensor,
+  { logprobs, entropies }: Scores,
   terms: Term[],
   weightOf: (term: Term) => number,
-  { clip }: LossSettings,
+  { clip, entropy }: LossSettings,
 ): tf.Scalar {
   const column = (value: (term: Term) => number): tf.Tensor => tf.tensor(Float32Array.from(terms, value));
   const logRatio = tf.sub(
@@ -34,7 +40,12 @@ export function clippedLoss(
   const ratio = tf.exp(tf.minimum(logRatio, MAX_LOG_RATIO));
   const advantage = column((term) => term.episode.advantage * weightOf(term));
   const clipped = tf.minimum(tf.maximum(ratio, 1 - clip), 1 + clip);
-  return tf.neg(tf.sum(tf.minimum(tf.mul(ratio, advantage), tf.mul(clipped, advantage))));
+  const gain = tf.minimum(tf.mul(ratio, advantage), tf.mul(clipped, advantage));
+  const bonus = tf.mul(
+    entropies,
+    column((term) => entropy * weightOf(term)),
+  );
+  return tf.neg(tf.sum(tf.add(gain, bonus)));
 }
 
 /** Whether the clip took this term's gradient away. */

@@ -39,13 +39,14 @@ class Agent {
   }
 
   fire<H extends Hook>(hook: H, event: Events[H]): Promise<Events[H][]> {
-    const { harness, task } = this.settings;
+    const { harness, task, maxTurns } = this.settings;
     const { id, prompt } = task;
     const episode = {
       task: { id, prompt },
       tools: this.session.tools,
       history: [...this.#history],
       turn: this.#turn,
+      maxTurns,
     };
     return fire(harness.chain, hook, event, episode, this.effects);
   }
@@ -99,17 +100,14 @@ class Agent {
       arguments: args,
       refusal: null,
     })) {
-      const {
-        text,
-        error = false,
-        done = false,
-      } = refusal === null
-        ? await this.session.call(name, looseJson(call.arguments))
-        : { text: refusal, error: true };
+      const { text, error = false } =
+        refusal === null
+          ? await this.session.call(name, looseJson(call.arguments))
+          : { text: refusal, error: true };
       const [{ result }] = await this.fire("after_tool", { call, result: text, error });
       turn.toolCalls.push({ ...call, result, error });
       this.#history.push({ role: "tool", content: result });
-      if (done) return true;
+      if (!error && this.session.tools.some((tool) => tool.name === name && tool.final)) return true;
     }
     return false;
   }

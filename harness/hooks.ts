@@ -36,7 +36,9 @@ export interface Episode {
   tools: ToolSpec[];
   /** Everything after the system prompt, so far. */
   history: readonly Message[];
+  /** From 0. */
   turn: number;
+  maxTurns: number;
 }
 
 /** Throw it from a handler to end the episode. The verifier still scores what was done. */

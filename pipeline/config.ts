@@ -56,7 +56,7 @@ export const Config = z.strictObject({
   collect: z.strictObject({ tasks: count.default(64), samples: count.default(8) }).prefault({}),
   evolve: z
     .strictObject({
-      candidates: count.default(2),
+      candidates: count.default(3),
       screenTasks: count.default(16),
       alpha: z.number().min(1e-6).max(0.5).default(0.05),
     })
@@ -65,10 +65,11 @@ export const Config = z.strictObject({
     .strictObject({
       window: count.default(4),
       groups: count.default(64),
-      groupsPerStep: count.default(8),
+      groupsPerStep: count.default(4),
       epochs: count.default(1),
-      learningRate: z.number().positive().default(1e-3),
+      learningRate: z.number().positive().default(5e-4),
       clip: z.number().positive().default(0.2),
+      entropy: z.number().nonnegative().default(0.2),
       average: z.enum(["token", "episode"]).default("episode"),
       groupBy: z.enum(["task", "task-and-harness"]).default("task"),
       rank: count.max(256).default(8),

@@ -9,8 +9,6 @@ export interface Task {
 export interface ToolResult {
   text: string;
   error?: boolean;
-  /** The call ended the episode. */
-  done?: boolean;
 }
 
 export interface Verdict {

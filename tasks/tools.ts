@@ -25,6 +25,11 @@ export function tool<Schema extends z.ZodObject>(
   };
 }
 
+/** Makes a tool end the episode, unless its call is an error. */
+export function final({ spec, run }: Tool): Tool {
+  return { spec: { ...spec, final: true }, run };
+}
+
 export function toolbox(tools: Tool[]): Pick<Session, "tools" | "call"> {
   return {
     tools: tools.map(({ spec }) => spec),

@@ -88,6 +88,9 @@ def errors_of(name: str, out: Path) -> dict[str, float]:
             gap = max(gap, abs(logprob.item() - term["sampled"]))
             ratio = (logprob - term["behaviourLogprob"]).exp()
             gain = torch.min(ratio * term["advantage"], ratio.clamp(0.8, 1.2) * term["advantage"])
+            if term["allowed"]:
+                shares = row[term["allowed"]].log_softmax(0)
+                gain = gain - 0.2 * (shares.exp() * shares).sum()
             losses.append(-gain / lengths[term["episode"]] / len(lengths))
         loss = torch.stack(losses).sum()
         torch.autograd.backward(loss)

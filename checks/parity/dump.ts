@@ -57,7 +57,7 @@ const episodes = await Promise.all(
 );
 const sequences = episodes.flatMap((episode) => sequencesOf(episode, model.tokenizer));
 const sampled = new Map(sequences.flatMap(({ terms }) => terms.map((term) => [term, term.behaviourLogprob])));
-const settings = { clip: 0.2, average: "episode" as const };
+const settings = { clip: 0.2, average: "episode" as const, entropy: 0.2 };
 
 const fresh = pack(sequences, 4096, architecture);
 const { logprobs } = await gradientOf(model, adapter, fresh, settings);

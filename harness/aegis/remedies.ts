@@ -12,6 +12,7 @@ import { demonstrations } from "../processors/demonstrations.ts";
 import { lessons } from "../processors/lessons.ts";
 import { EXTRACTORS, repairAnswer } from "../processors/repair-answer.ts";
 import { repairCalls } from "../processors/repair-calls.ts";
+import { restateTask } from "../processors/restate-task.ts";
 import { trimContext } from "../processors/trim-context.ts";
 import { wordsOf } from "../processors/words.ts";
 import { formatCall, looseJson } from "../protocol.ts";
@@ -28,7 +29,7 @@ const remedy = <Schema extends z.ZodType>(entry: Remedy<Schema>): Remedy => entr
 
 const MAX_CHOICES = 200;
 /** Demonstrations are paid for on every call, so together they stay within about this many characters. */
-const SHOWN_CHARACTERS = 300;
+const SHOWN_CHARACTERS = 240;
 
 const callsOf = (trajectory: Trajectory) => trajectory.turns.flatMap((turn) => turn.toolCalls);
 const argumentsOf = (call: { arguments: string }) => looseJson(call.arguments) as Record<string, unknown>;
@@ -57,6 +58,21 @@ function stepsOf({ turns, expected }: Trajectory): string[] {
   );
   // An example ends with the agent's last word, not with a tool's.
   return steps.length % 2 ? steps : steps.slice(0, -1);
+}
+
+/**
+ * Of episodes with tools, two for each set of tools used: what they teach is the order of the calls, and
+ * tasks that are shown the same example share a prefix. The second serves the task that gave the first.
+ */
+function fewOfEachShape(trajectories: Trajectory[]): Trajectory[] {
+  const counts = new Map<string, number>();
+  return trajectories
+    .toSorted((a, b) => a.turns.length - b.turns.length)
+    .filter((trajectory) => {
+      const shape = [...new Set(callsOf(trajectory).map(({ name }) => name))].join();
+      counts.set(shape, (counts.get(shape) ?? 0) + 1);
+      return shape === "" || (counts.get(shape) as number) <= 2;
+    });
 }
 
 export const REMEDIES: Remedy[] = [
@@ -102,6 +118,11 @@ export const REMEDIES: Remedy[] = [
       return best.fixed > 0 ? { keep: best.keep } : null;
     },
   }),
+  remedy({
+    processor: restateTask,
+    treats: ["loop", "tool-error", "wrong"],
+    fill: (_, failures) => (failures.some(({ turns }) => turns.length > 1) ? {} : null),
+  }),
   remedy({ processor: breakLoops, treats: ["loop"], fill: () => ({ limit: 1 }) }),
   remedy({
     processor: trimContext,
@@ -121,13 +142,12 @@ export const REMEDIES: Remedy[] = [
       const clean = memory.filter(
         (trajectory) => trajectory.success && !callsOf(trajectory).some(({ error }) => error),
       );
-      const examples = onePerTask(clean.toSorted((a, b) => a.turns.length - b.turns.length)).map(
-        (trajectory) => ({
-          task: trajectory.taskId,
-          prompt: trajectory.prompt,
-          steps: stepsOf(trajectory),
-        }),
-      );
+      const shortest = onePerTask(clean.toSorted((a, b) => a.turns.length - b.turns.length));
+      const examples = fewOfEachShape(shortest).map((trajectory) => ({
+        task: trajectory.taskId,
+        prompt: trajectory.prompt,
+        steps: stepsOf(trajectory),
+      }));
       if (examples.length === 0) return null;
       const size =
         examples.flatMap(({ prompt, steps }) => [prompt, ...steps]).join("").length / examples.length;

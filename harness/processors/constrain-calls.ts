@@ -1,6 +1,7 @@
 /**
  * Allows only well-formed tool calls, whose arguments come from the schema's enums or are words that
  * the task or a tool result holds. Where that list cannot be made, only the start of the call is fixed.
+ * The last turn allows only tools that finish the task, if there are any.
  */
 import { z } from "zod";
 import type { Constraint, ToolSpec } from "../../core/types.ts";
@@ -39,12 +40,13 @@ export const constrainCalls = defineProcessor({
     free: z.array(z.string()).default([]),
   }),
   create: ({ turns, free }) => ({
-    before_model(event, { tools, history, turn }) {
+    before_model(event, { tools, history, turn, maxTurns }) {
       if (tools.length === 0 || (turns === "first" && turn > 0)) return;
       const given = history.filter(({ role }) => role !== "assistant");
       const words = [...new Set(given.flatMap(({ content }) => wordsOf(content)))];
       const constraint: Constraint = { choices: [], prefixes: [] };
-      for (const tool of tools) {
+      const finals = tools.filter((tool) => tool.final);
+      for (const tool of turn === maxTurns - 1 && finals.length > 0 ? finals : tools) {
         const calls = free.includes(tool.name) ? [] : callsOf(tool, words);
         if (calls.length > 0) constraint.choices.push(...calls);
         else constraint.prefixes.push(`${tool.name}(`);

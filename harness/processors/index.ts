@@ -7,6 +7,7 @@ import { demonstrations } from "./demonstrations.ts";
 import { lessons } from "./lessons.ts";
 import { repairAnswer } from "./repair-answer.ts";
 import { repairCalls } from "./repair-calls.ts";
+import { restateTask } from "./restate-task.ts";
 import { trimContext } from "./trim-context.ts";
 
 export const PROCESSORS: Processor[] = [
@@ -17,5 +18,6 @@ export const PROCESSORS: Processor[] = [
   lessons,
   repairAnswer,
   repairCalls,
+  restateTask,
   trimContext,
 ];

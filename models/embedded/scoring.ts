@@ -8,29 +8,50 @@ export interface Target extends Choice {
   token: number;
 }
 
-/** Targets that are all constrained or all free. Those that share a distribution share its row. */
-function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): tf.Tensor {
-  const keys = targets.map(({ row, temperature, allowed }) => `${row} ${temperature} ${allowed}`);
-  const distinct = new Map(keys.map((key, i) => [key, targets[i]]));
-  const indexOf = new Map([...distinct.keys()].map((key, i) => [key, i]));
-  const choices = [...distinct.values()];
-  const rows = tf.tensor(Int32Array.from(choices, ({ row }) => row));
-  const { values, columnOf } = logits(net, tf.gather(states, rows), choices);
-  const width = values.shape[1] as number;
-  const places = Int32Array.from(
-    targets,
-    ({ token }, i) => (indexOf.get(keys[i]) as number) * width + columnOf(token),
-  );
-  return tf.gather(tf.reshape(tf.logSoftmax(values), [-1]), tf.tensor(places));
+/** One value for each target, in their order. */
+export interface Scores {
+  logprobs: tf.Tensor;
+  /** The entropy of a constrained choice, and 0 for a free one. */
+  entropies: tf.Tensor;
 }
 
-/** One log-prob for each target, in their order. */
-export function score(net: Network, states: tf.Tensor, targets: Target[]): tf.Tensor {
+const indices = <T>(items: T[], indexOf: (item: T, i: number) => number | undefined): tf.Tensor =>
+  tf.tensor(Int32Array.from(items, (item, i) => indexOf(item, i) as number));
+
+/** Targets that are all constrained or all free. Those that share a distribution share its row. */
+function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): Scores {
+  const keys = targets.map(({ row, temperature, allowed }) => `${row} ${temperature} ${allowed}`);
+  const distinct = new Map(keys.map((key, i) => [key, targets[i]]));
+  const rowOf = new Map([...distinct.keys()].map((key, i) => [key, i]));
+  const choices = [...distinct.values()];
+  const { values, columnOf } = logits(
+    net,
+    tf.gather(
+      states,
+      indices(choices, ({ row }) => row),
+    ),
+    choices,
+  );
+  const all = tf.logSoftmax(values);
+  const width = values.shape[1] as number;
+  const places = indices(targets, ({ token }, i) => (rowOf.get(keys[i]) as number) * width + columnOf(token));
+  return {
+    logprobs: tf.gather(tf.reshape(all, [-1]), places),
+    entropies: targets[0].allowed
+      ? tf.gather(
+          tf.neg(tf.sum(tf.mul(tf.exp(all), all), 1)),
+          indices(keys, (key) => rowOf.get(key)),
+        )
+      : tf.zeros([targets.length]),
+  };
+}
+
+export function score(net: Network, states: tf.Tensor, targets: Target[]): Scores {
   const kinds = [targets.filter(({ allowed }) => allowed), targets.filter(({ allowed }) => !allowed)];
   const parts = kinds.filter((kind) => kind.length > 0).map((kind) => scoreAlike(net, states, kind));
   const placeOf = new Map(kinds.flat().map((target, i) => [target, i]));
-  return tf.gather(
-    tf.concat(parts),
-    tf.tensor(Int32Array.from(targets, (target) => placeOf.get(target) as number)),
-  );
+  const order = indices(targets, (target) => placeOf.get(target));
+  const joined = (field: keyof Scores): tf.Tensor =>
+    tf.gather(tf.concat(parts.map((part) => part[field])), order);
+  return { logprobs: joined("logprobs"), entropies: joined("entropies") };
 }

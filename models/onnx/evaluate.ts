@@ -4,12 +4,14 @@ import ort from "onnxruntime-node";
 import { encodeModel, type OnnxGraph } from "./encode.ts";
 import { RECORDER, recordedValue, type Step, type Value } from "./recorder.ts";
 
-/** Each session holds on to its working memory, so only the most recently used stay open. */
+/** Each session holds threads and a compiled graph, so only the most recently used stay open. */
 const OPEN_SESSIONS = 12;
 const sessions = new Map<string, ort.InferenceSession>();
 
 const SESSION_OPTIONS: ort.InferenceSession.SessionOptions = {
   enableMemPattern: false,
+  // An arena would keep each session's peak memory for good.
+  enableCpuMemArena: false,
   logSeverityLevel: 3,
   // Each session has its own threads; left spinning, they would take cores from the next one to run.
   extra: { session: { force_spinning_stop: "1" } },

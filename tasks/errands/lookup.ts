@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { shuffled } from "../../core/random.ts";
 import type { Session } from "../environment.ts";
-import { tool, toolbox } from "../tools.ts";
+import { final, tool, toolbox } from "../tools.ts";
 import { type Family, pick } from "./family.ts";
 
 const NAMES = `Anna Omar Lena Ravi Maria Tom Sara Ivan Nina Paul Emma Hugo Rosa Ken Julia Ali Clara Ben
@@ -63,11 +63,11 @@ export const lookup: Family = (random, level) => {
       z.object({ word: z.string() }),
       ({ word }) => {
         given = word;
-        return { text: "Noted.", done: true };
+        return { text: "Noted." };
       },
     );
     return {
-      ...toolbox([read, answer]),
+      ...toolbox([read, final(answer)]),
       verify() {
         const followed = chain.filter((name) => seen.has(name)).length / chain.length;
         const right = given.toLowerCase() === field(chain[chain.length - 1], fact).toLowerCase();

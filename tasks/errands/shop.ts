@@ -2,7 +2,7 @@
 import { z } from "zod";
 import { type Random, shuffled } from "../../core/random.ts";
 import type { Session } from "../environment.ts";
-import { tool, toolbox } from "../tools.ts";
+import { final, tool, toolbox } from "../tools.ts";
 import { type Family, type Level, pick } from "./family.ts";
 
 const ITEMS = `lamp mug chair table sofa kettle towel pillow blanket mirror clock vase basket bowl plate
@@ -11,36 +11,34 @@ const ITEMS = `lamp mug chair table sofa kettle towel pillow blanket mirror cloc
 const COLOURS = "red blue green yellow black white orange purple pink brown".split(" ");
 const SIZES = ["small", "large"];
 const ASKS = ["Buy", "Please order", "I need", "Get me"];
-const CODES = [..."BCDFGHJKLMNPQRSTVWXZ"];
 
 interface Product {
   colour: string;
-  size: string;
+  /** The words that a request uses for it. */
+  name: string;
   price: number;
   code: string;
 }
 
 /** Four products. Level 1 asks for a colour, 2 for a size as well, 3 for the cheapest of a colour. */
-function stock(random: Random, level: Level): Product[] {
+function stock(random: Random, level: Level, item: string): Product[] {
   const colours = pick(COLOURS, 4, random);
   const sizes = shuffled(SIZES, random);
   const prices = pick([2, 3, 4, 5, 6, 7, 8, 9], 4, random);
   if (level === 3 && prices[0] > prices[1]) prices.splice(0, 2, prices[1], prices[0]);
-  return pick(CODES, 4, random).map((code, i) => ({
-    colour: colours[level === 1 ? i : i >> 1],
-    size: sizes[i % 2],
-    price: prices[i],
-    code,
-  }));
+  return pick([1, 2, 3, 4, 5, 6, 7, 8, 9], 4, random).map((serial, i) => {
+    const colour = colours[level === 1 ? i : i >> 1];
+    const name = `${level === 2 ? `${sizes[i % 2]} ` : ""}${colour} ${item}`;
+    return { colour, name, price: prices[i], code: `${name.replaceAll(" ", "-")}-${serial}` };
+  });
 }
 
 export const shop: Family = (random, level) => {
   const [item] = pick(ITEMS, 1, random);
-  const products = stock(random, level);
+  const products = stock(random, level, item);
   const [wanted] = products;
-  const name = ({ size, colour }: Product): string => `${level === 2 ? `${size} ` : ""}${colour} ${item}`;
   const listing = shuffled(products, random)
-    .map((product) => `${name(product)}${level === 3 ? `, $${product.price}` : ""}: ${product.code}`)
+    .map(({ code, price }) => `${code}: $${price}`)
     .join("\n");
 
   function start(): Session {
@@ -62,11 +60,11 @@ export const shop: Family = (random, level) => {
       z.object({ code: z.string() }),
       ({ code }) => {
         bought = found ? products.find((product) => product.code === code) : undefined;
-        return bought ? { text: "Bought.", done: true } : { text: "No such code.", error: true };
+        return bought ? { text: "Bought." } : { text: "No such code.", error: true };
       },
     );
     return {
-      ...toolbox([search, buy]),
+      ...toolbox([search, final(buy)]),
       verify() {
         if (bought === wanted) return { reward: 1, success: true };
         if (!bought) return { reward: found ? 0.2 : 0, success: false, feedback: "Nothing was bought." };
@@ -75,5 +73,5 @@ export const shop: Family = (random, level) => {
       },
     };
   }
-  return { prompt: `${pick(ASKS, 1, random)} the ${level === 3 ? "cheapest " : ""}${name(wanted)}.`, start };
+  return { prompt: `${pick(ASKS, 1, random)} the ${level === 3 ? "cheapest " : ""}${wanted.name}.`, start };
 };
