@@ -6,14 +6,9 @@ import type { EmbeddedModel } from "../models/embedded/embedded.ts";
 import { adamw, type OptimizerState } from "./adamw.ts";
 import { gradientOf } from "./gradient.ts";
 import { type Group, spansHarnesses } from "./groups.ts";
-import { isClipped, type LossSettings } from "./loss.ts";
+import { isClipped } from "./loss.ts";
 import { type Pack, pack, sequencesOf } from "./packing.ts";
-
-export interface TrainSettings extends LossSettings {
-  learningRate: number;
-  groupsPerStep: number;
-  epochs: number;
-}
+import type { TrainSettings } from "./settings.ts";
 
 export interface Checkpoint {
   version: string;

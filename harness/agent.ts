@@ -3,10 +3,11 @@ import { messageOf } from "../core/errors.ts";
 import { seedOf } from "../core/random.ts";
 import type { Effect, Message, ToolCall, Trajectory, Turn } from "../core/types.ts";
 import { ContextOverflow, type Model } from "../models/model.ts";
-import type { Environment, Session, Task } from "../tasks/environment.ts";
+import { type Environment, rewardRange, type Session, type Task } from "../tasks/environment.ts";
 import type { Harness } from "./harness.ts";
 import { type Events, fire, type Hook, Interrupt } from "./hooks.ts";
 import { asPlainChat, describeTools, looseJson, parseCalls } from "./protocol.ts";
+import { type Request, replayed } from "./replay.ts";
 
 export interface EpisodeSettings {
   harness: Harness;
@@ -16,6 +17,8 @@ export interface EpisodeSettings {
   temperature: number;
   maxTokens: number;
   maxTurns: number;
+  /** A recorded episode's turns, to take replies from while the requests are the same. */
+  replay?: Turn[];
 }
 
 export type Outcome = Pick<
@@ -72,7 +75,7 @@ class Agent {
   }
 
   async #ask(system: string): Promise<Turn> {
-    const { model, seed, temperature, maxTokens } = this.settings;
+    const { temperature, replay = [] } = this.settings;
     const [{ history }] = await this.fire("step_start", { history: [...this.#history] });
     const final = history[history.length - 1];
     const draft = { last: final.content, append: null, constraint: null };
@@ -83,14 +86,19 @@ class Agent {
       ...(append ? [{ role: "user" as const, content: append }] : []),
     ]);
     const request = { messages, temperature, constraint };
-    const reply = await model
-      .generate({ ...request, maxTokens, seed: seedOf(seed, this.#turn) })
-      .catch((cause) => {
-        throw cause instanceof ContextOverflow ? cause : new ModelFailure(messageOf(cause), { cause });
-      });
-    const turn: Turn = { ...request, ...reply, sampled: true, toolCalls: [] };
+    const turn = replayed(replay, this.turns, request) ?? (await this.#sample(request));
     this.turns.push(turn);
     return turn;
+  }
+
+  async #sample(request: Request): Promise<Turn> {
+    const { model, seed, maxTokens } = this.settings;
+    try {
+      const reply = await model.generate({ ...request, maxTokens, seed: seedOf(seed, this.#turn) });
+      return { ...request, ...reply, sampled: true, replayed: false, toolCalls: [] };
+    } catch (cause) {
+      throw cause instanceof ContextOverflow ? cause : new ModelFailure(messageOf(cause), { cause });
+    }
   }
 
   /** Runs one call, and tells whether it ended the episode. */
@@ -130,8 +138,10 @@ export async function runEpisode(environment: Environment, settings: EpisodeSett
     const ending = await agent.loop().catch(endingOf);
     await agent.fire("task_end", ending);
     const { reward, success, feedback = null, expected = null } = await agent.session.verify(ending.answer);
-    if (!(reward >= 0 && reward <= 1))
-      throw new Error(`The verifier gave ${reward}; a reward lies from 0 to 1.`);
+    const [lowest, highest] = rewardRange(environment);
+    if (!(reward >= lowest && reward <= highest)) {
+      throw new Error(`The verifier gave ${reward}; a reward lies from ${lowest} to ${highest}.`);
+    }
     return { status: ending.status, reward, success, feedback, expected, turns, effects };
   } catch (error) {
     if (error instanceof ModelFailure) throw error;

@@ -4,18 +4,18 @@ import { ReplayBuffer } from "../buffer/buffer.ts";
 import { InputError } from "../core/errors.ts";
 import { type CycleRecord, SPLITS, type Split } from "../core/types.ts";
 import { advantagesView } from "../grpo/advantages.ts";
-import { fewestPairs } from "../harness/aegis/paired-test.ts";
-import { type Harness, readHarness } from "../harness/harness.ts";
+import { fewestTasks } from "../harness/gate/paired-test.ts";
+import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
 import type { Environment } from "../tasks/environment.ts";
 import { errands } from "../tasks/errands/suite.ts";
 import { tasksFile } from "../tasks/file.ts";
+import { saveHarness } from "./agents.ts";
 import { type Config, evolves } from "./config.ts";
 import { runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
 import { checkSame, lock, type Manifest, writeJson, writeManifest } from "./folder.ts";
 import { BASE, type Policy } from "./policy.ts";
 import { readCycles } from "./status.ts";
-import { saveHarness } from "./steps.ts";
 
 export interface Campaign {
   config: Config;
@@ -35,7 +35,7 @@ export interface RunOptions {
 
 export interface Inputs {
   environment: Environment;
-  harness: Harness;
+  harness: HarnessSet;
   sizes: Record<Split, number>;
   fixed: Manifest["fixed"];
 }
@@ -44,10 +44,14 @@ export interface Inputs {
 export async function checkCampaign(config: Config, dir: string): Promise<Inputs> {
   const { tasks, rollout, train } = config;
   const environment = tasks.suite ? errands(tasks) : await tasksFile(tasks.file);
-  const harness = await readHarness(config.harness);
+  const harness = await readHarnessSet(config.harness);
   const sizes = { train: 0, validation: 0, test: 0 };
   for (const { split } of environment.tasks) sizes[split]++;
-  const needed = { train: 1, validation: evolves(config) ? fewestPairs(config.evolve.alpha) : 1, test: 1 };
+  const needed = {
+    train: 1,
+    validation: evolves(config) && config.gate.rule === "paired" ? fewestTasks(config.gate) : 1,
+    test: 1,
+  };
   const short = SPLITS.find((split) => sizes[split] < needed[split]);
   if (short) {
     throw new InputError(
@@ -94,7 +98,11 @@ export async function runCampaign(config: Config, options: RunOptions): Promise<
     const campaign: Campaign = { config, dir, buffer, environment, policy, emit };
     const cycles = await readCycles(buffer);
     while (cycles.length <= config.cycles) {
-      const start = cycles.at(-1) ?? { harnessVersion: harness.version, modelVersion: BASE };
+      const start = cycles.at(-1) ?? {
+        harnessVersion: harness.version,
+        modelVersion: BASE,
+        bestModelVersion: BASE,
+      };
       cycles.push(await runCycle(campaign, cycles.length, start));
     }
     return cycles;

@@ -6,6 +6,8 @@ import { z } from "zod";
 import { InputError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import { parseYaml } from "../core/yaml.ts";
+import { TrainSettings } from "../grpo/settings.ts";
+import { GateSettings } from "../harness/gate/settings.ts";
 import { MAX_ERRANDS } from "../tasks/errands/suite.ts";
 
 const count = z.int().positive();
@@ -54,28 +56,9 @@ export const Config = z.strictObject({
     })
     .prefault({}),
   collect: z.strictObject({ tasks: count.default(64), samples: count.default(8) }).prefault({}),
-  evolve: z
-    .strictObject({
-      candidates: count.default(3),
-      screenTasks: count.default(16),
-      alpha: z.number().min(1e-6).max(0.5).default(0.05),
-    })
-    .prefault({}),
-  train: z
-    .strictObject({
-      window: count.default(4),
-      groups: count.default(64),
-      groupsPerStep: count.default(4),
-      epochs: count.default(1),
-      learningRate: z.number().positive().default(5e-4),
-      clip: z.number().positive().default(0.2),
-      entropy: z.number().nonnegative().default(0.2),
-      average: z.enum(["token", "episode"]).default("episode"),
-      groupBy: z.enum(["task", "task-and-harness"]).default("task"),
-      rank: count.max(256).default(8),
-      layers: count.default(12),
-    })
-    .prefault({}),
+  evolve: z.strictObject({ candidates: count.default(3) }).prefault({}),
+  gate: GateSettings.prefault({}),
+  train: TrainSettings.prefault({}),
   measure: z.strictObject({ every: count.default(1) }).prefault({}),
 });
 
@@ -109,3 +92,6 @@ export async function loadConfig(path: string, overrides: string[] = []): Promis
 
 export const evolves = ({ mode }: Config): boolean => mode === "co-evolve" || mode === "harness-only";
 export const trains = ({ mode }: Config): boolean => mode === "co-evolve" || mode === "model-only";
+/** Whether a validation or test episode comes out the same each time it runs. A server's never quite does. */
+export const isDeterministic = ({ policy, rollout }: Config): boolean =>
+  policy.provider === "embedded" && rollout.evalTemperature === 0;

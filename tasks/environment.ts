@@ -12,7 +12,7 @@ export interface ToolResult {
 }
 
 export interface Verdict {
-  /** From 0 to 1. */
+  /** Within the environment's `rewardRange`. */
   reward: number;
   success: boolean;
   feedback?: string;
@@ -32,5 +32,13 @@ export interface Environment {
   tasks: Task[];
   /** Changes whenever a task or its right answer does. */
   fingerprint: string;
+  /** The lowest and highest possible reward. The default is 0 to 1. */
+  rewardRange?: [number, number];
   start(task: Task): Session | Promise<Session>;
+}
+
+export const rewardRange = (environment: Environment): [number, number] => environment.rewardRange ?? [0, 1];
+
+export function tasksOf(environment: Environment, split: Split): Task[] {
+  return environment.tasks.filter((task) => task.split === split);
 }

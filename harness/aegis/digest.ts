@@ -22,7 +22,7 @@ export interface Cluster {
 }
 
 export interface Digest {
-  /** This cycle's collected episodes. */
+  /** This cycle's collected episodes under the harness being edited. */
   batch: Trajectory[];
   /** The batch's failures, the largest cluster first. */
   clusters: Cluster[];
@@ -48,10 +48,14 @@ function failureOf(trajectory: Trajectory, tools: ToolSpec[], answers: Set<strin
 export async function digest(
   buffer: ReplayBuffer,
   cycle: number,
+  version: string,
   toolsOf: (taskId: string) => Promise<ToolSpec[]>,
 ): Promise<Digest> {
   const scored = "split = 'train' AND reward IS NOT NULL";
-  const batch = await buffer.read(`${scored} AND cycle = $cycle AND origin = 'collect'`, { cycle });
+  const batch = await buffer.read(
+    `${scored} AND cycle = $cycle AND origin = 'collect' AND harness_version = $version`,
+    { cycle, version },
+  );
   const earlier = await buffer.read(
     `id IN (SELECT first(id ORDER BY reward DESC, turn_count, id) FROM trajectories
             WHERE ${scored} AND cycle < $cycle AND origin <> 'import'
