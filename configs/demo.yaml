@@ -4,4 +4,6 @@ harness: ./harnesses/errands
 policy: { provider: embedded, model: HuggingFaceTB/SmolLM2-135M-Instruct }
 cycles: 6
 rollout: { maxTokens: 24, maxTurns: 4 }
+collect: { tasks: 96 }
+train: { window: 2, groups: 96 }
 measure: { every: 2 }

@@ -36,7 +36,7 @@ export function arenaOf(
 
   return {
     cycle,
-    settings: { ...config.gate, repeats: config.gate.repeats ?? (deterministic ? 1 : 3) },
+    settings: { ...config.gate, repeats: deterministic ? 1 : config.gate.repeats },
     span: highest - lowest,
     validation: shuffled(validation, randomOf("gate", config.seed, cycle)),
     hold: (slots) => rollouts(campaign, cycle, "gate", incumbent, slots.map(jobOf)),

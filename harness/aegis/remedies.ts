@@ -2,6 +2,7 @@
  * What the built-in evolver knows: for each general processor, the failures that it treats and how to
  * fill in its settings from the digest. Nothing here knows any task. Earlier entries are tried first.
  */
+import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { Trajectory } from "../../core/types.ts";
 import type { Processor } from "../hooks.ts";
@@ -50,15 +51,19 @@ function closedAnswers({ memory }: Digest): string[] | null {
   return closed ? [...counts.keys()].sort() : null;
 }
 
+/** The replies and results of a success, less each exchange that only repeats the one before. */
 function stepsOf({ turns, expected }: Trajectory): string[] {
-  const steps = turns.flatMap(({ text, toolCalls }) =>
+  const exchanges = turns.flatMap(({ text, toolCalls }) =>
     toolCalls.length === 0
-      ? [expected ?? text.trim()]
-      : toolCalls.flatMap((call) => [formatCall(call.name, argumentsOf(call)), call.result ?? ""]),
+      ? [[expected ?? text.trim()]]
+      : toolCalls.map((call) => [formatCall(call.name, argumentsOf(call)), call.result ?? ""]),
   );
+  const steps = exchanges.filter((exchange, i) => !isDeepStrictEqual(exchange, exchanges[i - 1])).flat();
   // An example ends with the agent's last word, not with a tool's.
   return steps.length % 2 ? steps : steps.slice(0, -1);
 }
+
+const byLength = (a: Trajectory, b: Trajectory): number => stepsOf(a).length - stepsOf(b).length;
 
 /**
  * Of episodes with tools, two for each set of tools used: what they teach is the order of the calls, and
@@ -66,13 +71,11 @@ function stepsOf({ turns, expected }: Trajectory): string[] {
  */
 function fewOfEachShape(trajectories: Trajectory[]): Trajectory[] {
   const counts = new Map<string, number>();
-  return trajectories
-    .toSorted((a, b) => a.turns.length - b.turns.length)
-    .filter((trajectory) => {
-      const shape = [...new Set(callsOf(trajectory).map(({ name }) => name))].join();
-      counts.set(shape, (counts.get(shape) ?? 0) + 1);
-      return shape === "" || (counts.get(shape) as number) <= 2;
-    });
+  return trajectories.toSorted(byLength).filter((trajectory) => {
+    const shape = [...new Set(callsOf(trajectory).map(({ name }) => name))].join();
+    counts.set(shape, (counts.get(shape) ?? 0) + 1);
+    return shape === "" || (counts.get(shape) as number) <= 2;
+  });
 }
 
 export const REMEDIES: Remedy[] = [
@@ -142,7 +145,7 @@ export const REMEDIES: Remedy[] = [
       const clean = memory.filter(
         (trajectory) => trajectory.success && !callsOf(trajectory).some(({ error }) => error),
       );
-      const shortest = onePerTask(clean.toSorted((a, b) => a.turns.length - b.turns.length));
+      const shortest = onePerTask(clean.toSorted(byLength));
       const examples = fewOfEachShape(shortest).map((trajectory) => ({
         task: trajectory.taskId,
         prompt: trajectory.prompt,

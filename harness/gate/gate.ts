@@ -37,7 +37,7 @@ export interface Ruling {
 function rulingOf(trial: Trial, racers: number): Ruling {
   const { arena, pairs, harness } = trial;
   const values = gains(pairs, arena.span);
-  const [low, high] = interval(values, testSettings(arena.settings, racers));
+  const [low, high] = interval(values, testSettings(arena, racers));
   const scaled = (value: number): number | null => (values.length > 0 ? value * arena.span : null);
   const turns = trial.episodes
     .filter(({ cycle }) => cycle === arena.cycle)

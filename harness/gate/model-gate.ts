@@ -1,7 +1,8 @@
 /** A new model is served unless it is provably worse on validation than the best one so far. */
 import type { Trajectory } from "../../core/types.ts";
 import { meanOf, negated, pairedTest } from "./paired-test.ts";
-import { rounds } from "./race.ts";
+import { hasRunAll, nextRound } from "./race.ts";
+import { testSettings } from "./rules/paired.ts";
 import { type Arena, describeGain, gains, type Pair } from "./trial.ts";
 
 export interface ModelRuling {
@@ -18,10 +19,10 @@ export async function gateModel(
 ): Promise<ModelRuling> {
   const pairs: Pair[] = [];
   let worse = "open";
-  for await (const twins of rounds(arena)) {
+  while (worse === "open" && !hasRunAll(arena, pairs.length)) {
+    const twins = await nextRound(arena, pairs.length);
     pairs.push(...(await challenge(twins)).map((ours, i) => ({ ours, theirs: twins[i] })));
-    worse = pairedTest(negated(gains(pairs, arena.span)), arena.settings);
-    if (worse !== "open") break;
+    worse = pairedTest(negated(gains(pairs, arena.span)), testSettings(arena, 1));
   }
   const served = worse !== "yes";
   return {

@@ -4,6 +4,8 @@ import { extraTokens, gains, type Pair, type Trial } from "./trial.ts";
 
 /** Tasks are tried this many at a time, until one shows promise. */
 const ROUND_TASKS = 4;
+/** An edit that fired less often than this has not shown that it is useless. */
+const ENOUGH_FIRINGS = 10;
 
 /** Fails the trial unless the pairs show that the edit works, fires, and helps or saves somewhere. */
 export function judgeScreen(trial: Trial, pairs: Pair[], last: boolean): boolean {
@@ -12,7 +14,7 @@ export function judgeScreen(trial: Trial, pairs: Pair[], last: boolean): boolean
   const fired = pairs.filter(({ ours }) => trial.proposal.fired(ours));
   const helps = gains(fired, span).some((gain) => gain > 1e-9) || -extraTokens(pairs) >= settings.minSaving;
   if (crashed) trial.fail(`it failed on a train task: ${crashed.ours.feedback}`, "screen");
-  else if (fired.length > 0 && helps) return true;
+  else if (fired.length > 0 && (helps || (last && fired.length < ENOUGH_FIRINGS))) return true;
   else if (last) {
     trial.fail(
       `it ${fired.length > 0 ? "gained nothing" : "never fired"} on the train tasks that it should fix`,

@@ -9,9 +9,9 @@ export const GateSettings = z.strictObject({
   cycleAlpha: share.default(0.2),
   /** The gain that the test is tuned to find, and the chance that it gives up on one early. */
   gain: share.default(0.08),
-  beta: share.default(0.15),
-  /** Pairs per validation task. The default is 1 for a deterministic policy and 3 for any other. */
-  repeats: z.int().positive().max(32).optional(),
+  beta: share.default(0.1),
+  /** Pairs per validation task. A deterministic policy gives one, whatever this says. */
+  repeats: z.int().positive().max(32).default(4),
   screenTasks: z.int().positive().default(16),
   /** Confirmed regressions that a candidate may have and still ship. */
   regressions: z.int().nonnegative().default(0),

@@ -22,7 +22,7 @@ export interface Slot {
 /** Episodes come back in the order asked for. */
 export interface Arena {
   cycle: number;
-  settings: GateSettings & { repeats: number };
+  settings: GateSettings;
   /** The highest possible reward less the lowest. */
   span: number;
   /** Validation task ids, in an order drawn beforehand. */

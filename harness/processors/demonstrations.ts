@@ -2,6 +2,7 @@
 import { z } from "zod";
 import type { Message } from "../../core/types.ts";
 import { defineProcessor } from "../hooks.ts";
+import { parseCalls } from "../protocol.ts";
 import { Remembered, recaller } from "./recall.ts";
 
 export const demonstrations = defineProcessor({
@@ -15,8 +16,14 @@ export const demonstrations = defineProcessor({
   create({ count, examples }) {
     const recall = recaller(examples, count);
     return {
-      step_start({ history }, { task }) {
-        const shown = recall(task).flatMap(({ prompt, steps }) =>
+      step_start({ history }, { task, tools }) {
+        const usesOnlyTheseTools = ({ steps }: { steps: string[] }): boolean =>
+          steps.every(
+            (step, i) =>
+              i % 2 === 1 ||
+              parseCalls(step, tools).every((call) => tools.some(({ name }) => name === call.name)),
+          );
+        const shown = recall(task, usesOnlyTheseTools).flatMap(({ prompt, steps }) =>
           [prompt, ...steps].map((content, i): Message => ({ role: i % 2 ? "assistant" : "user", content })),
         );
         return { history: [...shown, ...history] };

@@ -10,7 +10,7 @@ export const Remembered = z.strictObject({ task: z.string().optional(), prompt: 
 export function recaller<Entry extends z.infer<typeof Remembered>>(
   entries: Entry[],
   count: number,
-): (task: Episode["task"]) => Entry[] {
+): (task: Episode["task"], suits?: (entry: Entry) => boolean) => Entry[] {
   const termsOf = (text: string): Set<string> => new Set(wordsOf(text.toLowerCase()));
   const indexed = entries.map((entry) => ({ entry, terms: [...termsOf(entry.prompt)] }));
   const counts = new Map<string, number>();
@@ -18,14 +18,14 @@ export function recaller<Entry extends z.infer<typeof Remembered>>(
   const mass = (terms: string[]): number =>
     terms.reduce((sum, term) => sum + Math.log(1 + entries.length / (counts.get(term) as number)) ** 2, 0);
   const lengths = indexed.map(({ terms }) => Math.sqrt(mass(terms)) || 1);
-  return ({ id, prompt }) => {
+  return ({ id, prompt }, suits = () => true) => {
     const asked = termsOf(prompt);
     return indexed
       .map(({ entry, terms }, i) => ({
         entry,
         score: mass(terms.filter((term) => asked.has(term))) / lengths[i],
       }))
-      .filter(({ entry }) => entry.task !== id && entry.prompt !== prompt)
+      .filter(({ entry }) => entry.task !== id && entry.prompt !== prompt && suits(entry))
       .sort((a, b) => b.score - a.score)
       .slice(0, count)
       .map(({ entry }) => entry)

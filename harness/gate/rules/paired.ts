@@ -1,9 +1,13 @@
-/** The default rule: candidates race on validation, and the first with a proven gain or saving ships. */
-import { meanOf, pairedTest, provesAbove, type TestSettings } from "../paired-test.ts";
-import { rounds } from "../race.ts";
+/**
+ * The default rule: candidates race on validation, and the first with a proven gain or saving ships.
+ * After one round each, only the most promising runs, so the others cost nothing more if it wins.
+ */
+import type { Trajectory } from "../../../core/types.ts";
+import { evidenceAbove, meanOf, pairedTest, type TestSettings } from "../paired-test.ts";
+import { hasRunAll, nextRound } from "../race.ts";
 import { confirmedRegressions } from "../regressions.ts";
-import type { GateSettings } from "../settings.ts";
 import {
+  type Arena,
   byTask,
   describeGain,
   extraTokens,
@@ -19,8 +23,9 @@ const MARGIN = 0.05;
 
 const percent = (share: number): string => `${Math.round(100 * Math.abs(share))}%`;
 
-export function testSettings(settings: GateSettings, candidates: number): TestSettings {
-  return { ...settings, alpha: Math.min(settings.alpha, settings.cycleAlpha / candidates) };
+export function testSettings({ settings, validation }: Arena, candidates: number): TestSettings {
+  const alpha = Math.min(settings.alpha, settings.cycleAlpha / candidates);
+  return { ...settings, alpha, tasks: validation.length };
 }
 
 /** Each task's saving, from -1 to 1. */
@@ -37,12 +42,14 @@ function savings(pairs: Pair[]): number[] {
 function merit({ pairs, arena }: Trial, test: TestSettings): string | false | undefined {
   const values = gains(pairs, arena.span);
   const described = describeGain(pairs, arena.span);
-  const gain = pairedTest(values, test);
+  // Replay makes an edit that seldom fires cheap to try, and slow to show its worth: it gets more patience.
+  const live = pairs.filter(({ ours }) => ours.turns.some((turn) => !turn.replayed)).length;
+  const gain = pairedTest(values, { ...test, beta: (test.beta * (live + 1)) / (pairs.length + 1) });
   if (gain === "yes") return `it gained ${described}`;
   const extra = extraTokens(pairs);
   if (-extra < arena.settings.minSaving) return gain === "no" ? false : undefined;
   const keeps = pairedTest(values, { ...test, gain: MARGIN }, -MARGIN);
-  if (keeps === "yes" && provesAbove(savings(pairs), 0, test.alpha, arena.settings.minSaving)) {
+  if (keeps === "yes" && evidenceAbove(savings(pairs), 0, test).proven) {
     return `it keeps the score (${described}) for ${percent(extra)} fewer tokens`;
   }
   return keeps === "no" ? false : undefined;
@@ -60,20 +67,19 @@ async function passUnlessBlocked(trial: Trial, reason: string): Promise<void> {
 }
 
 export const paired: Rule = async (arena, trials) => {
-  const test = testSettings(arena.settings, trials.length);
-  const racing = (): Trial[] => trials.filter(({ verdict }) => !verdict);
-  const unproven = (trial: Trial): void =>
-    trial.fail(`no gain was proven: ${describeGain(trial.pairs, arena.span)}`);
-  for await (const twins of rounds(arena)) {
-    await Promise.all(racing().map(async (trial) => trial.pairs.push(...(await trial.run(twins)))));
-    const lead = (trial: Trial): number => meanOf(gains(trial.pairs, arena.span));
-    for (const trial of racing().sort((a, b) => lead(b) - lead(a))) {
-      const reason = merit(trial, test);
-      if (reason === false) unproven(trial);
-      if (reason) await passUnlessBlocked(trial, reason);
-      if (trial.verdict?.passed) return;
-    }
-    if (racing().length === 0) return;
+  const test = testSettings(arena, trials.length);
+  const promise = ({ pairs }: Trial): number => evidenceAbove(gains(pairs, arena.span), 0, test).promise;
+  const advance = async (trial: Trial, twins: Trajectory[]): Promise<unknown> =>
+    trial.pairs.push(...(await trial.run(twins)));
+  const first = await nextRound(arena, 0);
+  await Promise.all(trials.map((trial) => advance(trial, first)));
+  for (let racing = trials; racing.length > 0; racing = racing.filter(({ verdict }) => !verdict)) {
+    const leader = racing.reduce((best, trial) => (promise(trial) > promise(best) ? trial : best));
+    const reason = merit(leader, test);
+    if (reason) await passUnlessBlocked(leader, reason);
+    else if (reason === false || hasRunAll(arena, leader.pairs.length)) {
+      leader.fail(`no gain was proven: ${describeGain(leader.pairs, arena.span)}`);
+    } else await advance(leader, await nextRound(arena, leader.pairs.length));
+    if (leader.verdict?.passed) return;
   }
-  racing().forEach(unproven);
 };
