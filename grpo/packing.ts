@@ -75,9 +75,6 @@ function packOf(sequences: Sequence[], architecture: Architecture): Pack {
   return { layout: layOut(nodes, architecture), terms };
 }
 
-/** A free choice needs a row of logits over the whole vocabulary: about the memory of this many tokens. */
-const FREE_CHOICE_COST = 1;
-
 /** Packs of about `size` tokens each. Sorting puts the sequences that share most side by side. */
 export function pack(sequences: Sequence[], size: number, architecture: Architecture): Pack[] {
   const sorted = sequences.toSorted(({ ids: a }, { ids: b }) => {
@@ -88,8 +85,9 @@ export function pack(sequences: Sequence[], size: number, architecture: Architec
   let used = Number.POSITIVE_INFINITY;
   for (const [i, sequence] of sorted.entries()) {
     const shared = sharedLength(sequence.ids, sorted[i - 1]?.ids ?? []);
+    // A free choice needs logits for the whole vocabulary, which take about a token's memory.
     const freeChoices = sequence.terms.filter(({ allowed, after }) => !allowed && after >= shared).length;
-    const added = sequence.ids.length - shared + FREE_CHOICE_COST * freeChoices;
+    const added = sequence.ids.length - shared + freeChoices;
     if (used + added > size) {
       bins.push([]);
       used = shared;

@@ -4,7 +4,7 @@ import type { UpdateRecord } from "../core/types.ts";
 import type { Adapter } from "../models/embedded/adapter.ts";
 import type { EmbeddedModel } from "../models/embedded/embedded.ts";
 import { adamw, type OptimizerState } from "./adamw.ts";
-import { gradientOf } from "./gradient.ts";
+import { gradientOf, packSize } from "./gradient.ts";
 import { type Group, spansHarnesses } from "./groups.ts";
 import { isClipped } from "./loss.ts";
 import { type Pack, pack, sequencesOf } from "./packing.ts";
@@ -21,8 +21,6 @@ export type UpdateReport = Omit<
   "cycle" | "parentVersion" | "modelVersion" | "served" | "reason"
 >;
 
-/** Tokens × adapted layers × hidden size in one pack, whose activations then take about 1 GB. */
-const PACK_VOLUME = 6e6;
 /** Sampler and trainer agree to about 1e-4. Beyond this, the recorded ids or masks are not what was sampled. */
 const MAX_MISMATCH = 0.05;
 
@@ -36,7 +34,7 @@ export async function train(
 ): Promise<UpdateReport> {
   const { architecture } = model.base;
   const random = randomOf("train", settings.seed);
-  const size = PACK_VOLUME / (architecture.layers - adapter.firstLayer) / architecture.hidden;
+  const size = packSize(architecture, adapter);
   const order = shuffled(groups, random);
   const count = Math.ceil(groups.length / settings.groupsPerStep);
   const batches: Pack[][] = Array.from({ length: count }, (_, batch) => {

@@ -11,7 +11,7 @@ import type { Proposal } from "../../harness/gate/trial.ts";
 import { type Harness, harnessOf } from "../../harness/harness.ts";
 import type { Handlers } from "../../harness/hooks.ts";
 import { harnessSet } from "../../harness/variants.ts";
-import type { Model } from "../../models/model.ts";
+import type { Model, ModelReply } from "../../models/model.ts";
 import { arenaOf } from "../../pipeline/arena.ts";
 import { Config } from "../../pipeline/config.ts";
 import { rollouts } from "../../pipeline/rollouts.ts";
@@ -40,13 +40,25 @@ function baseRate(random: Random): number {
   }
 }
 
+export function replyOf(text: string): ModelReply {
+  return {
+    text,
+    promptIds: null,
+    completionIds: null,
+    logprobs: null,
+    promptTokens: 100,
+    completionTokens: 1,
+    finish: "stop",
+  };
+}
+
 export class World {
   readonly tasks: Task[];
   readonly edits = new Map<string, Edit>();
   /** Model calls made so far. */
   calls = 0;
   readonly #rates = new Map<string, number>();
-  readonly #stored = new Map<string, Trajectory>();
+  readonly stored = new Map<string, Trajectory>();
   readonly #campaign: Parameters<typeof rollouts>[0];
   readonly #model: Model;
 
@@ -74,9 +86,9 @@ export class World {
     const config = Config.parse({ tasks: { file: "" }, harness: "", seed, rollout: { evalTemperature: 1 } });
     const buffer = {
       read: async (_: string, params = {}) =>
-        (params as { ids: string[] }).ids.flatMap((id) => this.#stored.get(id) ?? []),
+        (params as { ids: string[] }).ids.flatMap((id) => this.stored.get(id) ?? []),
       append: async (trajectories: Trajectory[]) => {
-        for (const trajectory of trajectories) this.#stored.set(trajectory.id, trajectory);
+        for (const trajectory of trajectories) this.stored.set(trajectory.id, trajectory);
       },
     };
     this.#campaign = {
@@ -97,16 +109,7 @@ export class World {
           (p, name) => this.#shifted(p, taskId, this.edits.get(name) as Edit),
           this.rate(taskId, []),
         );
-        const text = random() < rate ? "right" : "wrong";
-        return {
-          text,
-          promptIds: null,
-          completionIds: null,
-          logprobs: null,
-          promptTokens: 100,
-          completionTokens: 1,
-          finish: "stop",
-        };
+        return replyOf(random() < rate ? "right" : "wrong");
       },
     };
   }
@@ -121,14 +124,16 @@ export class World {
     return rate + strength * (strength > 0 ? 1 - rate : rate);
   }
 
+  /** What an edit makes of a task's true success rate. It is linear in that rate. */
+  after(rate: number, taskId: string, edit: Edit): number {
+    return this.#touches(taskId, edit)
+      ? rate + edit.episodes * (this.#shifted(rate, taskId, edit) - rate)
+      : rate;
+  }
+
   /** A task's true success rate under some edits. */
   rate(taskId: string, edits: Edit[]): number {
-    return edits
-      .filter((edit) => this.#touches(taskId, edit))
-      .reduce(
-        (p, edit) => p + edit.episodes * (this.#shifted(p, taskId, edit) - p),
-        this.#rates.get(taskId) as number,
-      );
+    return edits.reduce((rate, edit) => this.after(rate, taskId, edit), this.#rates.get(taskId) as number);
   }
 
   /** An edit is a processor that marks the request where it fires. */

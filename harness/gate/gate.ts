@@ -19,6 +19,9 @@ const RULES: Record<GateSettings["rule"], Rule> = {
   "ship-then-roll-back": shipThenRollBack,
 };
 
+/** The reason of a candidate that was left undecided. It is worth proposing again. */
+export const OUTRUN = "another candidate shipped first";
+
 export interface Contest {
   incumbent: HarnessSet;
   /** The variant that the proposals edit. */
@@ -46,7 +49,7 @@ function rulingOf(trial: Trial, racers: number): Ruling {
   const { passed, stage, reason } = trial.verdict ?? {
     passed: false,
     stage: "gate",
-    reason: "another candidate shipped first",
+    reason: OUTRUN,
   };
   const decision: Decision = {
     shipped: passed,

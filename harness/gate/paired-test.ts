@@ -57,7 +57,8 @@ export function evidenceAbove(
   }
   const spread = Math.max(MIN_VARIANCE, variance());
   const left = tasks - seen;
-  const hoped = Math.max(0.75 * gain, sum / (seen + PRIOR_TASKS));
+  // On few tasks only a large gain can be proven at all, so that is the gain to hope for.
+  const hoped = Math.max(0.75 * gain, (-2 * Math.log(alpha)) / tasks, sum / (seen + PRIOR_TASKS));
   return {
     proven: missing <= 0,
     promise: (gain * (sum - (gain * seen) / 2)) / spread,

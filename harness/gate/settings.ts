@@ -6,7 +6,7 @@ export const GateSettings = z.strictObject({
   rule: z.enum(["paired", "seesaw", "two-splits", "ship-then-roll-back"]).default("paired"),
   /** The chance that a candidate with no true gain ships, and that any in one cycle does. */
   alpha: share.default(0.05),
-  cycleAlpha: share.default(0.2),
+  cycleAlpha: z.number().min(1e-6).max(1).default(0.2),
   /** The gain that the test is tuned to find, and the chance that it gives up on one early. */
   gain: share.default(0.08),
   beta: share.default(0.1),

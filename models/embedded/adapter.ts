@@ -11,6 +11,7 @@ export interface Adapter {
   alpha: number;
   /** The adapter covers every linear module from this layer up. */
   firstLayer: number;
+  /** In the order of the layers. */
   weights: Weights;
 }
 

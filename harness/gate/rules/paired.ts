@@ -24,7 +24,8 @@ const MARGIN = 0.05;
 const percent = (share: number): string => `${Math.round(100 * Math.abs(share))}%`;
 
 export function testSettings({ settings, validation }: Arena, candidates: number): TestSettings {
-  const alpha = Math.min(settings.alpha, settings.cycleAlpha / candidates);
+  // A chance of 1 promises nothing, so it need not be shared out.
+  const alpha = Math.min(settings.alpha, settings.cycleAlpha < 1 ? settings.cycleAlpha / candidates : 1);
   return { ...settings, alpha, tasks: validation.length };
 }
 
