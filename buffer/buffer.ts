@@ -49,7 +49,7 @@ export class ReplayBuffer {
   }
 
   /** The ids of all stored trajectories. */
-  ids(): Promise<ReadonlySet<string>> {
+  ids(): Promise<{ has(id: string): boolean }> {
     return this.tracked(() => this.segments.folder.leased(() => this.writer.storedIds()));
   }
 

@@ -7,7 +7,7 @@ import { crc32 } from "node:zlib";
 import { type DuckDBConnection, type DuckDBInstance, DuckDBTableFunction, INTEGER } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
 import { messageOf } from "../core/errors.ts";
-import { connected, type Row, rowsOf } from "./database.ts";
+import { connected, type Row, rowsIn } from "./database.ts";
 import { type Folder, type Segment, syncToDisk } from "./folder.ts";
 import { COLUMNS, nameOf, type Table } from "./schema.ts";
 import { writeVector } from "./vectors.ts";
@@ -117,12 +117,12 @@ export class Segments {
     }
   }
 
-  async idsIn(segment: Segment): Promise<string[]> {
+  async eachId(segment: Segment, visit: (id: string) => void): Promise<void> {
     await this.verify([segment]);
-    const rows = await connected(this.database, async (connection) =>
-      rowsOf<{ id: string }>(await connection.run(`SELECT id FROM ${this.source([segment])}`)),
-    );
-    return rows.map(({ id }) => id);
+    await connected(this.database, async (connection) => {
+      const result = await connection.run(`SELECT id FROM ${this.source([segment])}`);
+      for await (const chunk of result) for (const { id } of rowsIn(result, chunk)) visit(id as string);
+    });
   }
 
   /** Reads the whole file: Parquet has no checksums, so a flipped bit could pass for data. */

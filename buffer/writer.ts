@@ -5,6 +5,7 @@ import { type Episode, encode } from "./codec.ts";
 import { FULL_WEIGHT, merge, nextMerge } from "./compaction.ts";
 import { bind, connected, serial } from "./database.ts";
 import { type Folder, GRACE_MS, type Segment } from "./folder.ts";
+import { IdSet } from "./id-set.ts";
 import { COLUMNS, KEYS, type Records, type RecordTable, TABLES } from "./schema.ts";
 import { DamagedSegmentError, extentOf, type Segments } from "./segments.ts";
 import { weightOf } from "./vectors.ts";
@@ -22,7 +23,7 @@ const SWEEP_EVERY_MS = 60_000;
 export class Writer {
   private readonly folder: Folder;
   /** The ids in the summary segments named by `files`, good until the next prune. */
-  private index = { prunes: 0, files: new Set<string>(), ids: new Set<string>() };
+  private index = { prunes: 0, files: new Set<string>(), ids: new IdSet() };
   private readonly indexing = serial();
   private readonly appending = serial();
   /** Appends that arrive during a commit share the next one. */
@@ -115,13 +116,13 @@ export class Writer {
   }
 
   /** Needs a lease. Reads only the segments that it has not seen, so its cost does not grow with the buffer. */
-  storedIds(): Promise<ReadonlySet<string>> {
+  storedIds(): Promise<IdSet> {
     return this.indexing(async () => {
       const { prunes, tables } = this.folder.manifest();
-      if (prunes !== this.index.prunes) this.index = { prunes, files: new Set(), ids: new Set() };
+      if (prunes !== this.index.prunes) this.index = { prunes, files: new Set(), ids: new IdSet() };
       const { files, ids } = this.index;
       for (const segment of tables.summaries.filter(({ file }) => !files.has(file))) {
-        for (const id of await this.segments.idsIn(segment)) ids.add(id);
+        await this.segments.eachId(segment, (id) => ids.add(id));
         files.add(segment.file);
       }
       return ids;

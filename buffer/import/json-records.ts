@@ -51,7 +51,8 @@ export async function* jsonRecords(path: string): AsyncGenerator<JsonRecord> {
     try {
       return { value: JSON.parse(text), line: startLine };
     } catch (error) {
-      throw failure(`the record is not valid JSON: ${messageOf(error)}`);
+      // The message quotes the file, and goes to a terminal.
+      throw failure(`the record is not valid JSON: ${messageOf(error).replace(/[\s\p{Cc}]+/gu, " ")}`);
     }
   };
 

@@ -29,9 +29,16 @@ function digestOf(prompt: string): string {
   return createHash("sha256").update(prompt).digest("hex");
 }
 
+/** A task's prompt and its name without any scope. */
+function twinKey(taskId: string, digest: string): string {
+  return digest + taskId.slice(taskId.lastIndexOf("/") + 1);
+}
+
 export class KnownTasks {
   private readonly splits = new Map<string, Split>();
-  private readonly byPrompt = new Map<string, Set<string>>();
+  /** Task ids by `twinKey`, and those of held-out tasks by their prompt's digest. */
+  private readonly twins = new Map<string, string>();
+  private readonly heldOut = new Map<string, string>();
   /** What this import decided, by scoped name; `fresh` where it made the task. */
   private readonly placed = new Map<string, Placement & { fresh: boolean }>();
 
@@ -52,7 +59,8 @@ export class KnownTasks {
 
   private learn(taskId: string, split: Split, digest: string | null): void {
     if (split !== "train" || !this.splits.has(taskId)) this.splits.set(taskId, split);
-    if (digest) this.byPrompt.set(digest, (this.byPrompt.get(digest) ?? new Set()).add(taskId));
+    if (digest && !this.twins.has(twinKey(taskId, digest))) this.twins.set(twinKey(taskId, digest), taskId);
+    if (digest && split !== "train") this.heldOut.set(digest, taskId);
   }
 
   /** `fileScope` stands in where the run's task name means something only within its file. */
@@ -73,10 +81,9 @@ export class KnownTasks {
 
   private decide(run: Run, name: string): Placement & { fresh: boolean } {
     const digest = run.prompt ? digestOf(run.prompt) : null;
-    const alike = [...(this.byPrompt.get(digest ?? "") ?? [])];
     const unscoped = this.options.source === undefined;
     // The same name and the same prompt are the same task, whichever file they come from.
-    const twin = unscoped ? alike.find((id) => id === run.task || id.endsWith(`/${run.task}`)) : undefined;
+    const twin = unscoped && digest ? this.twins.get(twinKey(run.task, digest)) : undefined;
     const taskId = this.splits.has(name) ? name : (twin ?? name);
     const known = this.splits.get(taskId);
     if (known) return { taskId, split: known, fresh: this.placed.get(taskId)?.fresh ?? false };
@@ -84,8 +91,9 @@ export class KnownTasks {
     // A benchmark's task numbers are its own, but ids that the user wrote may well be the campaign's.
     const namesake = unscoped && (run.userNamed || /\D/.test(run.task));
     const wanted = run.split ?? this.options.split ?? "train";
-    const suspects = wanted === "train" ? [...alike, ...(namesake ? [run.task] : [])] : [];
-    const resembles = suspects.find((id) => (this.splits.get(id) ?? "train") !== "train");
+    const suspects =
+      wanted === "train" ? [this.heldOut.get(digest ?? ""), namesake ? run.task : undefined] : [];
+    const resembles = suspects.find((id) => id !== undefined && (this.splits.get(id) ?? "train") !== "train");
     const split = resembles === undefined ? wanted : (this.splits.get(resembles) as Split);
     this.learn(taskId, split, digest);
     return { taskId, split, resembles, fresh: true };

@@ -1,4 +1,5 @@
 /** The result files of tau-bench: one array of runs. */
+import { basename } from "node:path";
 import { z } from "zod";
 import { chatMessage, saidOf } from "./messages.ts";
 import * as run from "./run.ts";
@@ -16,7 +17,7 @@ const schema = z.object({
 export const tauBench: run.Format = {
   name: "tau-bench",
   marks: ["traj"],
-  read(value) {
+  read(value, path) {
     const { task_id, trial, reward, traj, info } = schema.parse(value);
     const conversation = run.conversationOf(traj.map((message) => saidOf(message)));
     return {
@@ -26,6 +27,8 @@ export const tauBench: run.Format = {
       task: task_id,
       scope: null,
       sample: trial,
+      // Only the file's name tells which model ran.
+      model: basename(path).replace(/(\.json)?(\.gz)?$/i, ""),
       // tau-bench writes 0 for a run that crashed, though nothing scored it.
       ...(info?.error ? { status: "error", feedback: info.error } : { reward }),
     };

@@ -84,7 +84,12 @@ test("tau-bench pairs answers with calls that reuse an id, and a crashed run has
     { task_id: 0, trial: 1, reward: 0, traj: [], info: { error: "timeout" } },
   ]);
   const [good, crashed] = runs.sort((a, b) => a.sample - b.sample);
-  expect(good).toMatchObject({ prompt: "Book a flight.", success: true, closing: [{ content: "booked" }] });
+  expect(good).toMatchObject({
+    prompt: "Book a flight.",
+    modelVersion: "results",
+    success: true,
+    closing: [{ content: "booked" }],
+  });
   expect(good.turns.flatMap(({ toolCalls }) => toolCalls)).toMatchObject([
     { arguments: "{", result: "Error: no seats", error: true },
     { result: "booked", error: false },

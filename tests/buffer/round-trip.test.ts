@@ -124,11 +124,14 @@ test("history that turns repeat is stored once", () => {
   expect([pool.length, constraints.length]).toEqual([21, 1]);
 });
 
-test("a batch of more rows than a DuckDB vector holds is stored whole", async () => {
+test("a batch of more rows than a DuckDB vector holds is stored whole, and once", async () => {
   const buffer = await openBuffer();
   const given = Array.from({ length: 4200 }, (_, i) =>
     trajectoryOf(`${10_000 + i}`, { reward: i % 3 ? i : null }),
   );
+  await buffer.append(given.slice(0, 4000));
+  await (await openBuffer(buffer.dir)).append(given);
   await buffer.append(given);
   expect(await buffer.read("true")).toEqual(given);
+  expect(await buffer.query("SELECT count(*) AS n FROM trajectories")).toEqual([{ n: 4200 }]);
 });
