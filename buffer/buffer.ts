@@ -6,7 +6,7 @@ import { type Episode, encode } from "./codec.ts";
 import { openDatabase, type Params, type Row, rowsIn } from "./database.ts";
 import { Folder } from "./folder.ts";
 import { prune, pruneDamaged, type Repair } from "./prune.ts";
-import { Reader } from "./reader.ts";
+import { Reader, type ScanOptions } from "./reader.ts";
 import type { Records, RecordTable } from "./schema.ts";
 import { Segments } from "./segments.ts";
 import { BUILT_IN_VIEWS, GROUP_VIEWS, literal, viewsOf } from "./views.ts";
@@ -92,6 +92,11 @@ export class ReplayBuffer {
   /** The trajectories whose row in the `trajectories` view meets the SQL condition, ordered by id. */
   read(where: string, params: Params = {}): Promise<Trajectory[]> {
     return this.tracked(() => this.reader.read(where, params));
+  }
+
+  /** Each row of a query with a `trajectory_id` column, beside that trajectory. They need not fit in memory. */
+  scan(sql: string, options: ScanOptions): AsyncGenerator<[Trajectory, Row]> {
+    return this.reader.scan(sql, options);
   }
 
   /** A query's result as Arrow batches of up to 2,048 rows. An empty result is one empty batch. */

@@ -32,7 +32,7 @@ interface StoredMessage {
   answers: string | null;
 }
 
-interface Step extends Pick<Turn, "temperature" | "finish" | "sampled"> {
+interface Step extends Pick<Turn, "temperature" | "finish" | "sampled" | "replayed"> {
   messages: ArrayLike<number>;
   text: number;
   prompt: Span[] | null;
@@ -94,7 +94,7 @@ class Tape {
   }
 }
 
-export function joined<A extends Int32Array | Float32Array>(
+export function joined<A extends Int32Array | Float32Array | Uint8Array>(
   Type: new (length: number) => A,
   parts: ArrayLike<number>[],
 ): A {
@@ -197,6 +197,7 @@ export function encode(trajectory: Trajectory): Episode {
       constraint: turn.constraint && constraint(turn.constraint),
       finish: turn.finish,
       sampled: turn.sampled,
+      replayed: turn.replayed,
     };
   });
   const last = turns.at(-1);
@@ -261,6 +262,7 @@ export function decode(episode: Episode): Trajectory {
       constraint: step.constraint === null ? null : constraints[step.constraint - 1],
       finish: step.finish,
       sampled: step.sampled,
+      replayed: step.replayed,
       toolCalls: [],
     }),
   );

@@ -4,13 +4,12 @@ import { createReadStream } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { crc32 } from "node:zlib";
-import { type DuckDBConnection, type DuckDBInstance, DuckDBTableFunction, INTEGER } from "@duckdb/node-api";
-import duckdb from "@duckdb/node-bindings";
+import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { messageOf } from "../core/errors.ts";
-import { connected, type Row, rowsIn } from "./database.ts";
+import { connected, rowsIn } from "./database.ts";
 import { type Folder, type Segment, syncToDisk } from "./folder.ts";
-import { COLUMNS, nameOf, type Table } from "./schema.ts";
-import { writeVector } from "./vectors.ts";
+import { registerScan } from "./parquet.ts";
+import { COLUMNS, type Table } from "./schema.ts";
 import { literal, parquetOf, tableSelect } from "./views.ts";
 
 export class DamagedSegmentError extends Error {
@@ -54,37 +53,15 @@ export class Segments {
     return parquetOf(segments.map((segment) => this.pathOf(segment)));
   }
 
-  /** Lets SQL scan rows where they lie in JavaScript, which spares copying them into a table first. */
-  private register(connection: DuckDBConnection, table: Table): void {
-    const columns = Object.entries(COLUMNS[table]);
-    const scan = DuckDBTableFunction.create({
-      name: `_pending_${table}`,
-      parameterTypes: [INTEGER],
-      bindFunction: (info) => {
-        for (const [field, type] of columns) info.addResultColumn(nameOf(field), type);
-        info.setBindData({ rows: this.pending.get(info.getParameter(0) as number) });
-      },
-      initFunction: (info) => info.setInitData({ next: 0 }),
-      mainFunction: (info, chunk) => {
-        const [{ rows }, cursor] = [info.bindData as { rows: Row[] }, info.initData as { next: number }];
-        const part = rows.slice(cursor.next, cursor.next + duckdb.vector_size());
-        cursor.next += part.length;
-        chunk.rowCount = part.length;
-        for (const [c, [field, type]] of part.length > 0 ? columns.entries() : []) {
-          const values = part.map((row) => row[field]);
-          writeVector(duckdb.data_chunk_get_vector(chunk.chunk, c), type, values);
-        }
-      },
-    });
-    connection.registerTableFunction(scan);
-    this.registered.add(table);
-  }
-
   fromRows(table: Table, rows: object[], extent: Extent): Promise<Segment> {
     const ticket = this.tickets++;
     this.pending.set(ticket, rows);
     return connected(this.database, async (connection) => {
-      if (!this.registered.has(table)) this.register(connection, table);
+      if (!this.registered.has(table)) {
+        const rowsOf = (number: number): object[] => this.pending.get(number) as object[];
+        registerScan(connection, `_pending_${table}`, COLUMNS[table], rowsOf);
+        this.registered.add(table);
+      }
       return this.fromSelect(connection, `FROM _pending_${table}(${ticket})`, extent);
     }).finally(() => this.pending.delete(ticket));
   }

@@ -51,10 +51,11 @@ function writeLists(vector: Vector, itemType: DuckDBType, values: unknown[]): vo
   const child = duckdb.list_vector_get_child(vector);
   if (itemType.typeId === Id.INTEGER) copy(child, joined(Int32Array, lists));
   else if (itemType.typeId === Id.FLOAT) copy(child, joined(Float32Array, lists));
+  else if (itemType.typeId === Id.UTINYINT) copy(child, joined(Uint8Array, lists));
   else writeVector(child, itemType, lists.flat());
 }
 
-/** Covers the types that schema.ts uses. A missing value is NULL. */
+/** Covers the types that schema.ts and exports use. A missing value is NULL. */
 export function writeVector(vector: Vector, type: DuckDBType, values: unknown[]): void {
   writeNulls(vector, values);
   const numbers = values as number[];

@@ -63,6 +63,8 @@ export interface Turn {
   finish: "stop" | "length" | null;
   /** The policy sampled it in this episode: it is not replayed, copied or another model's. */
   sampled: boolean;
+  /** The reply was taken from another episode, and cost no model call. */
+  replayed: boolean;
   toolCalls: ToolCallRecord[];
 }
 
@@ -102,21 +104,34 @@ export interface Trajectory {
   closing?: Message[];
 }
 
+/** What was decided about a candidate, and on what evidence. */
+export interface Decision {
+  shipped: boolean;
+  /** Where it was decided. Only `gate` has seen validation tasks. */
+  stage: "critic" | "screen" | "gate";
+  reason: string;
+  /** The validation pairs: their number, and as JSON the [candidate, incumbent] trajectory ids of each. */
+  pairs: number;
+  pairIds: string;
+  /** The mean reward difference and its interval. Stopping early biases the mean: it is not a score. */
+  effect: number | null;
+  effectLow: number | null;
+  effectHigh: number | null;
+  /** The candidate's model calls, and those that replay answered instead. */
+  callsSpent: number;
+  callsSaved: number;
+}
+
 /** One proposed harness edit and what became of it. Keyed by `id`. */
-export interface CandidateRecord {
+export interface CandidateRecord extends Decision {
   id: string;
   cycle: number;
   parentVersion: string;
   harnessVersion: string;
   /** A short name for the edit. */
   edit: string;
-  shipped: boolean;
-  reason: string;
   /** JSON text. */
   manifest: string;
-  /** Validation pairs that the gate saw, and their mean reward difference. */
-  pairs: number;
-  effect: number | null;
 }
 
 /** One model update. Keyed by `cycle` and `modelVersion`. */
@@ -127,14 +142,21 @@ export interface UpdateRecord {
   served: boolean;
   reason: string;
   groups: number;
+  /** The groups that span harness versions, and those that have a signal only because they do. */
   crossHarnessGroups: number;
+  crossOnlyGroups: number;
   episodes: number;
   steps: number;
   /** Tokens that went through the model, and those among them that carried loss. */
   tokens: number;
   lossTokens: number;
-  loss: number;
-  clipFraction: number;
+  /** These are null where an outside trainer reports nothing. */
+  loss: number | null;
+  clipFraction: number | null;
+  /** The mean k3 estimate of how far the model has moved from the ones that sampled. */
+  kl: number | null;
+  /** As JSON, the mean ratio by the age of the episode in cycles. */
+  ratioByAge: string;
   /** Largest gap between a trainer's and a sampler's log-prob under the same weights. */
   mismatch: number | null;
 }
@@ -144,6 +166,8 @@ export interface CycleRecord {
   cycle: number;
   harnessVersion: string;
   modelVersion: string;
+  /** The model that has done best on validation so far; each update is tested against it. */
+  bestModelVersion: string;
   trainReward: number | null;
   testReward: number | null;
   testSuccess: number | null;

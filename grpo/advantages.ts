@@ -5,6 +5,8 @@ import { InputError } from "../core/errors.ts";
 export interface AdvantageOptions {
   /** How many cycles train, counted back from the buffer's highest. */
   window: number;
+  /** The most model updates that an episode may be old. */
+  maxAge?: number;
   /** Null takes every known tokenizer, each in groups of its own. */
   tokenizer: string | null;
   groupBy: "task" | "task-and-harness";
@@ -21,20 +23,41 @@ export const DEFAULT_ADVANTAGES: AdvantageOptions = {
 /** Rewards within one float32 step of each other differ only by rounding. */
 const EQUAL = "rewards[-1] - rewards[1] <= 1e-12 + 1.2e-7 * greatest(abs(rewards[1]), abs(rewards[-1]))";
 
-export function advantagesView({ window, tokenizer, groupBy, scale }: AdvantageOptions): string {
+/** SQL conditions on a row of `trajectories`. */
+export function inWindow(window: number): string {
   if (!Number.isInteger(window) || window < 1) {
     throw new InputError(`The window must be a whole number of cycles from 1, not ${window}`);
   }
+  return `cycle > (SELECT max(cycle) - ${window} FROM trajectories)`;
+}
+
+/** An episode's age is the number of updates served from its cycle up to the buffer's latest. */
+export function isFresh(maxAge: number | undefined): string {
+  if (maxAge === undefined) return "true";
+  const served = "SELECT cycle FROM updates WHERE served AND cycle < (SELECT max(cycle) FROM trajectories)";
+  return `cycle > coalesce((${served} ORDER BY cycle DESC LIMIT 1 OFFSET ${Number(maxAge)}), -1)`;
+}
+
+export function advantagesView({ window, maxAge, tokenizer, ...settings }: AdvantageOptions): string {
+  const known = `tokenizer ${tokenizer === null ? "IS NOT NULL" : `= ${literal(tokenizer)}`}`;
+  const trains = `trainable AND ${known} AND ${inWindow(window)} AND ${isFresh(maxAge)}`;
+  return advantagesOf(trains, settings, tokenizer === null);
+}
+
+/** The advantages of the scored train episodes that meet `condition`, among themselves. */
+export function advantagesOf(
+  condition: string,
+  { groupBy, scale }: Pick<AdvantageOptions, "groupBy" | "scale">,
+  byTokenizer = false,
+): string {
   const keys = ["task_id"];
   if (groupBy === "task-and-harness") keys.push("harness_version");
-  if (tokenizer === null) keys.push("tokenizer");
+  if (byTokenizer) keys.push("tokenizer");
   const key = keys.join(", ");
   // Sums run over sorted lists: a parallel sum adds in another order each time, and rounds differently.
   return `WITH episodes AS MATERIALIZED (
   SELECT id, task_id, cycle, origin, harness_version, model_version, tokenizer, reward FROM trajectories
-  WHERE split = 'train' AND trainable AND reward IS NOT NULL
-    AND tokenizer ${tokenizer === null ? "IS NOT NULL" : `= ${literal(tokenizer)}`}
-    AND cycle > (SELECT max(cycle) - ${window} FROM trajectories)),
+  WHERE split = 'train' AND reward IS NOT NULL AND ${condition}),
 statistics AS (
   SELECT ${key}, ${keys.length === 1 ? key : `to_json([${key}])::VARCHAR`} AS group_id,
     list_sort(list(reward)) AS rewards, count(*) AS group_size,

@@ -6,11 +6,11 @@ import * as tf from "@tensorflow/tfjs";
 import type { Adapter } from "../models/embedded/adapter.ts";
 import type { Architecture } from "../models/embedded/architecture.ts";
 import type { EmbeddedModel } from "../models/embedded/embedded.ts";
-import { score } from "../models/embedded/scoring.ts";
-import { decode, embed } from "../models/embedded/transformer.ts";
+import { type Scores, score } from "../models/embedded/scoring.ts";
+import { decode, embed, type Network } from "../models/embedded/transformer.ts";
 import { evaluate } from "../models/onnx/evaluate.ts";
-import { clippedLoss, type LossSettings, weigher } from "./loss.ts";
-import type { Pack, Term } from "./packing.ts";
+import { clippedLoss, fixedOf, type LossSettings } from "./loss.ts";
+import type { Pack } from "./packing.ts";
 
 export interface Gradient {
   loss: number;
@@ -46,11 +46,13 @@ async function belowAdapter(
   return states;
 }
 
+const layerOf = (weight: string): number => Number(/\.layers\.(\d+)\./.exec(weight)?.[1]);
+
 async function gradientOfPack(
   model: EmbeddedModel,
   adapter: Adapter,
   pack: Pack,
-  lossOf: (scores: ReturnType<typeof score>, terms: Term[]) => tf.Scalar,
+  lossOf: (scores: Scores) => tf.Scalar,
   activations: number,
 ): Promise<Gradient> {
   const { layout, terms } = pack;
@@ -67,9 +69,7 @@ async function gradientOfPack(
       decode(model.network(adapter), layout, statesOf(input), { from, to }).states,
     ];
     const upstream = to < layers ? await backward(to, (await evaluate(forward))[0]) : null;
-    const place = (layer: number): number =>
-      ((layer - adapter.firstLayer) * adapter.weights.size) / (layers - adapter.firstLayer);
-    const own = [...adapter.weights].slice(place(from), place(to));
+    const own = [...adapter.weights].filter(([name]) => layerOf(name) >= from && layerOf(name) < to);
     const outputs = await evaluate(() => {
       const kept: tf.Tensor[] = [];
       const { value, grads } = tf.valueAndGrads((x, ...lora) => {
@@ -78,7 +78,7 @@ async function gradientOfPack(
         if (upstream) return tf.sum(tf.mul(states, statesOf(upstream)));
         const scores = score(net, states, terms);
         kept.push(tf.keep(scores.logprobs));
-        return lossOf(scores, terms);
+        return lossOf(scores);
       })([statesOf(input), ...own.map(([, { data, shape }]) => tf.tensor(data, shape))]);
       return [value, ...grads, ...kept];
     });
@@ -92,6 +92,26 @@ async function gradientOfPack(
   return result;
 }
 
+/** The log-prob of each term of each pack under `net`, with no gradient. */
+async function logprobsOf(
+  model: EmbeddedModel,
+  adapter: Adapter,
+  packs: Pack[],
+  net: Network,
+): Promise<number[]> {
+  const parts: number[][] = [];
+  for (const pack of packs) {
+    const { layout, terms } = pack;
+    const below = await belowAdapter(model, adapter, pack);
+    const [logprobs] = await evaluate(() => {
+      const input = tf.tensor(below, [layout.tokens.length, net.architecture.hidden]);
+      return [score(net, decode(net, layout, input, { from: adapter.firstLayer }).states, terms).logprobs];
+    });
+    parts.push([...logprobs]);
+  }
+  return parts.flat();
+}
+
 export async function gradientOf(
   model: EmbeddedModel,
   adapter: Adapter,
@@ -99,18 +119,25 @@ export async function gradientOf(
   settings: LossSettings,
   activations = ACTIVATIONS,
 ): Promise<Gradient> {
-  const weightOf = weigher(
+  const now =
+    settings.ratio === "sequence"
+      ? await logprobsOf(model, adapter, packs, model.network(adapter))
+      : undefined;
+  const base = settings.kl > 0 ? await logprobsOf(model, adapter, packs, model.base) : undefined;
+  const fixed = fixedOf(
     packs.flatMap(({ terms }) => terms),
     settings,
+    { now, base },
   );
   const zeros = [...adapter.weights.values()].map(({ data }) => new Float32Array(data.length));
   const total: Gradient = { loss: 0, gradients: zeros, logprobs: [] };
   for (const pack of packs) {
+    const own = fixed.splice(0, pack.terms.length);
     const part = await gradientOfPack(
       model,
       adapter,
       pack,
-      (scores, terms) => clippedLoss(scores, terms, weightOf, settings),
+      (scores) => clippedLoss(scores, own, settings),
       activations,
     );
     total.loss += part.loss;

@@ -1,59 +1,68 @@
-/** The clipped GRPO objective, with token-level ratios against the cached behaviour log-probs. */
+/** The clipped GRPO objective, against the cached behaviour log-probs. */
 import * as tf from "@tensorflow/tfjs";
 import type { Scores } from "../models/embedded/scoring.ts";
 import type { Episode } from "./groups.ts";
 import type { Term } from "./packing.ts";
+import type { TrainSettings } from "./settings.ts";
 
-export interface LossSettings {
-  clip: number;
-  /**
-   * Rewards doubt among constrained choices. Without it a small model settles on one option within a
-   * few steps, its groups lose their variance, and learning stops.
-   */
-  entropy: number;
-  /** Whether each token or each episode of a step counts the same. */
-  average: "token" | "episode";
-}
+export type LossSettings = Pick<TrainSettings, "ratio" | "clip" | "clipHigh" | "average" | "kl" | "entropy">;
 
 /** Keeps the ratio of a very stale token finite. */
 const MAX_LOG_RATIO = 20;
 
-/** The share of the step's loss that a term carries. `terms` are all the terms of the step. */
-export function weigher(terms: Term[], { average }: LossSettings): (term: Term) => number {
-  if (average === "token") return () => 1 / terms.length;
-  const lengths = new Map<Episode, number>();
-  for (const { episode } of terms) lengths.set(episode, (lengths.get(episode) ?? 0) + 1);
-  return ({ episode }) => 1 / (lengths.size * (lengths.get(episode) as number));
+/** What the loss holds fixed for one term. */
+export interface Fixed {
+  advantage: number;
+  /** Its share of the step's loss. */
+  weight: number;
+  /** The log of its ratio's denominator. */
+  against: number;
+  /** Its log-prob under the base model. */
+  base: number;
+}
+
+/**
+ * `terms` are all those of one optimiser step. Sequence ratios need `now`, their log-probs as the weights
+ * stand: each denominator is then set so that the token's ratio is its episode's, with the token's own gradient.
+ */
+export function fixedOf(
+  terms: Pick<Term, "episode" | "behaviourLogprob">[],
+  { average }: LossSettings,
+  { now, base }: { now?: number[]; base?: number[] },
+): Fixed[] {
+  const totals = new Map<Episode, { length: number; logRatio: number }>();
+  for (const [i, { episode, behaviourLogprob }] of terms.entries()) {
+    const { length, logRatio } = totals.get(episode) ?? { length: 0, logRatio: 0 };
+    totals.set(episode, { length: length + 1, logRatio: logRatio + (now?.[i] ?? 0) - behaviourLogprob });
+  }
+  return terms.map(({ episode, behaviourLogprob }, i) => {
+    const { length, logRatio } = totals.get(episode) as { length: number; logRatio: number };
+    return {
+      advantage: episode.advantage,
+      weight: 1 / (average === "token" ? terms.length : totals.size * length),
+      against: now ? now[i] - logRatio / length : behaviourLogprob,
+      base: base?.[i] ?? 0,
+    };
+  });
 }
 
 export function clippedLoss(
   { logprobs, entropies }: Scores,
-  terms: Term[],
-  weightOf: (term: Term) => number,
-  { clip, entropy }: LossSettings,
+  fixed: Fixed[],
+  { clip, clipHigh = clip, kl, entropy }: LossSettings,
 ): tf.Scalar {
-  const column = (value: (term: Term) => number): tf.Tensor => tf.tensor(Float32Array.from(terms, value));
-  const logRatio = tf.sub(
-    logprobs,
-    column((term) => term.behaviourLogprob),
+  const column = (field: keyof Fixed): tf.Tensor =>
+    tf.tensor(Float32Array.from(fixed, (term) => term[field]));
+  const ratio = tf.exp(tf.minimum(tf.sub(logprobs, column("against")), MAX_LOG_RATIO));
+  const clipped = tf.minimum(tf.maximum(ratio, 1 - clip), 1 + clipHigh);
+  const advantage = column("advantage");
+  let gain = tf.add(
+    tf.minimum(tf.mul(ratio, advantage), tf.mul(clipped, advantage)),
+    tf.mul(entropies, entropy),
   );
-  const ratio = tf.exp(tf.minimum(logRatio, MAX_LOG_RATIO));
-  const advantage = column((term) => term.episode.advantage * weightOf(term));
-  const clipped = tf.minimum(tf.maximum(ratio, 1 - clip), 1 + clip);
-  const gain = tf.minimum(tf.mul(ratio, advantage), tf.mul(clipped, advantage));
-  const bonus = tf.mul(
-    entropies,
-    column((term) => entropy * weightOf(term)),
-  );
-  return tf.neg(tf.sum(tf.add(gain, bonus)));
-}
-
-/** Whether the clip took this term's gradient away. */
-export function isClipped(
-  logprob: number,
-  { behaviourLogprob, episode }: Term,
-  { clip }: LossSettings,
-): boolean {
-  const ratio = Math.exp(logprob - behaviourLogprob);
-  return episode.advantage > 0 ? ratio > 1 + clip : episode.advantage < 0 && ratio < 1 - clip;
+  if (kl > 0) {
+    const gap = tf.minimum(tf.sub(column("base"), logprobs), MAX_LOG_RATIO);
+    gain = tf.sub(gain, tf.mul(tf.sub(tf.sub(tf.exp(gap), gap), 1), kl));
+  }
+  return tf.neg(tf.sum(tf.mul(gain, column("weight"))));
 }

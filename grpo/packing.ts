@@ -1,10 +1,10 @@
-/** Packs turns into token trees: a prefix that turns share runs once, and each keeps its own loss terms. */
-import type { Turn } from "../core/types.ts";
+/** Packs rows into token trees: a prefix that rows share runs once, and each keeps its own loss terms. */
 import type { Architecture } from "../models/embedded/architecture.ts";
 import type { Target } from "../models/embedded/scoring.ts";
 import type { ChatTokenizer } from "../models/embedded/tokenizer.ts";
 import { descendants, type Layout, layOut, TokenNode } from "../models/embedded/tree.ts";
 import type { Episode } from "./groups.ts";
+import { rowsOf } from "./rows.ts";
 
 /** One sampled token that carries loss. */
 export interface Term extends Omit<Target, "row"> {
@@ -14,7 +14,7 @@ export interface Term extends Omit<Target, "row"> {
   episode: Episode;
 }
 
-/** A turn's recorded ids, up to the last one from which a term is predicted. */
+/** A row's ids, up to the last one from which a term is predicted. */
 export interface Sequence {
   ids: number[];
   terms: Term[];
@@ -25,31 +25,21 @@ export interface Pack {
   terms: (Term & Target)[];
 }
 
-function sequenceOf(turn: Turn, episode: Episode, tokenizer: ChatTokenizer): Sequence[] {
-  const { promptIds, completionIds, logprobs, temperature } = turn;
-  if (!turn.sampled || !promptIds || !completionIds || !logprobs || temperature === 0) return [];
-  const terms: Term[] = [];
-  let state = tokenizer.compile(turn.constraint);
-  for (const [i, token] of completionIds.entries()) {
-    // A forced token was not sampled.
-    if (state?.size !== 1) {
-      const choice = { allowed: state && [...state.keys()], temperature: temperature ?? 1 };
-      terms.push({
-        ...choice,
-        token,
-        after: promptIds.length + i - 1,
-        behaviourLogprob: logprobs[i],
-        episode,
-      });
-    }
-    state = state?.get(token) ?? null;
-  }
-  const last = terms.at(-1);
-  return last ? [{ ids: [...promptIds, ...completionIds].slice(0, last.after + 1), terms }] : [];
-}
-
 export function sequencesOf(episode: Episode, tokenizer: ChatTokenizer): Sequence[] {
-  return episode.trajectory.turns.flatMap((turn) => sequenceOf(turn, episode, tokenizer));
+  const rows = rowsOf(episode, { compile: (constraint) => tokenizer.compile(constraint) });
+  return rows.map(({ ids, mask, logprobs, temperature, allowed }) => ({
+    ids: [...ids.subarray(0, -1)],
+    terms: [...mask.keys()]
+      .filter((at) => mask[at])
+      .map((at) => ({
+        token: ids[at],
+        after: at - 1,
+        behaviourLogprob: logprobs[at],
+        allowed: allowed.get(at) ?? null,
+        temperature,
+        episode,
+      })),
+  }));
 }
 
 function sharedLength(a: number[], b: number[]): number {

@@ -1,5 +1,6 @@
 /** The embedded model as a policy. Its versions are PEFT adapter folders under `models/`. */
 import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { writeFolder } from "../core/files.ts";
 import { seedOf } from "../core/random.ts";
@@ -26,17 +27,39 @@ export async function embeddedPolicy(config: Config, dir: string, emit: Listener
       const adapter = freshAdapter(architecture, config.train.rank, config.train.layers, config.seed);
       return { version, adapter, optimizer: new Map() };
     }
-    const adapter = await readAdapter(folderOf(version));
-    return { version, adapter, optimizer: await readSafetensors(join(folderOf(version), OPTIMIZER)) };
+    const adapter = await readAdapter(folderOf(version), architecture);
+    const saved = join(folderOf(version), OPTIMIZER);
+    return { version, adapter, optimizer: existsSync(saved) ? await readSafetensors(saved) : new Map() };
   }
 
   return {
     tokenizer: model.name,
     serve: async (version) =>
-      model.serve(version, version === BASE ? null : await readAdapter(folderOf(version))),
+      model.serve(version, version === BASE ? null : await readAdapter(folderOf(version), architecture)),
     async update(parent: string, groups: Group[], cycle: number) {
+      const { command } = config.train;
+      const seed = seedOf(config.seed, cycle);
+      if (command) {
+        // Both trainers start from the same adapter, so their updates can be compared.
+        const start = async () => adapterFiles((await checkpointOf(BASE)).adapter, model.name, architecture);
+        if (parent === BASE) await writeFolder(folderOf(BASE), await start());
+        const { trainByCommand } = await import("../grpo/command.ts");
+        const reach = { compile: model.tokenizer.compile.bind(model.tokenizer) };
+        const settings = { ...config.train, command };
+        return trainByCommand({
+          model: model.name,
+          parent,
+          parentFolder: folderOf(parent),
+          groups,
+          reach,
+          settings,
+          cycle,
+          seed,
+          dir,
+        });
+      }
       const checkpoint = await checkpointOf(parent);
-      const settings = { ...config.train, seed: seedOf(config.seed, cycle) };
+      const settings = { ...config.train, cycle, seed };
       const report = await train(model, checkpoint, groups, settings, (done, total) =>
         emit({ type: "progress", cycle, activity: "train", done, total }),
       );

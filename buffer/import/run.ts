@@ -60,6 +60,7 @@ export function conversationOf(said: Said[]): Pick<Run, "turns" | "closing" | "p
         text: message.content,
         finish: null,
         sampled: true,
+        replayed: false,
         ...turn,
       };
       const { promptIds, completionIds, logprobs } = known;

@@ -11,6 +11,7 @@ import type { Constraint, Message, Trajectory, Turn } from "../../core/types.ts"
 import { gradientOf } from "../../grpo/gradient.ts";
 import type { Episode } from "../../grpo/groups.ts";
 import { pack, sequencesOf } from "../../grpo/packing.ts";
+import { TrainSettings } from "../../grpo/settings.ts";
 import { adapterFiles, freshAdapter } from "../../models/embedded/adapter.ts";
 import { EmbeddedModel } from "../../models/embedded/embedded.ts";
 import { encodeSafetensors } from "../../models/embedded/safetensors.ts";
@@ -57,7 +58,7 @@ const episodes = await Promise.all(
 );
 const sequences = episodes.flatMap((episode) => sequencesOf(episode, model.tokenizer));
 const sampled = new Map(sequences.flatMap(({ terms }) => terms.map((term) => [term, term.behaviourLogprob])));
-const settings = { clip: 0.2, average: "episode" as const, entropy: 0.2 };
+const settings = TrainSettings.parse({});
 
 const fresh = pack(sequences, 4096, architecture);
 const { logprobs } = await gradientOf(model, adapter, fresh, settings);

@@ -11,14 +11,15 @@ export interface TestSettings {
   alpha: number;
   beta: number;
   gain: number;
-  /** How many tasks there are in all. */
+  /** How many tasks there are in all, and how many pairs each value is the mean of. */
   tasks: number;
+  repeats: number;
 }
 
 /** A stake of 1 could lose everything on one task. */
 const MAX_STAKE = 0.97;
-/** The variance assumed at the start, and how many tasks that guess is worth. */
-const [PRIOR_VARIANCE, PRIOR_TASKS] = [0.05, 4];
+/** The variance of one pair that is assumed at the start, and how many tasks that guess is worth. */
+const [PRIOR_VARIANCE, PRIOR_TASKS] = [0.2, 4];
 /** A run of ties does not prove that the variance is tiny. */
 const MIN_VARIANCE = 0.03;
 /** How many standard deviations of luck a candidate is granted on the tasks that are left. */
@@ -40,11 +41,12 @@ export interface Evidence {
 export function evidenceAbove(
   values: number[],
   bound: number,
-  { alpha, gain, tasks }: TestSettings,
+  { alpha, gain, tasks, repeats }: TestSettings,
 ): Evidence {
   let [missing, sum, squares, seen] = [-Math.log(alpha), 0, 0, 0];
   const variance = (): number =>
-    (PRIOR_TASKS * PRIOR_VARIANCE + squares - sum ** 2 / (seen + PRIOR_TASKS)) / (seen + PRIOR_TASKS);
+    ((PRIOR_TASKS * PRIOR_VARIANCE) / repeats + squares - sum ** 2 / (seen + PRIOR_TASKS)) /
+    (seen + PRIOR_TASKS);
   for (const value of values) {
     // The stake that grows fastest, or a bolder one if that is what it takes to get there in time.
     const expected = Math.max(gain, sum / (seen + 3 * PRIOR_TASKS));

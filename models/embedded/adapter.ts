@@ -1,7 +1,10 @@
 /** LoRA adapters, stored as the folders that PEFT reads and writes. */
-import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { z } from "zod";
+import { InputError } from "../../core/errors.ts";
+import { readText } from "../../core/files.ts";
 import { randomOf } from "../../core/random.ts";
+import { parseYaml } from "../../core/yaml.ts";
 import type { Architecture } from "./architecture.ts";
 import { encodeSafetensors, readSafetensors, type Weights } from "./safetensors.ts";
 import { loraName } from "./transformer.ts";
@@ -9,7 +12,7 @@ import { loraName } from "./transformer.ts";
 export interface Adapter {
   rank: number;
   alpha: number;
-  /** The adapter covers every linear module from this layer up. */
+  /** The lowest layer that it changes. */
   firstLayer: number;
   /** In the order of the layers. */
   weights: Weights;
@@ -59,12 +62,39 @@ export function adapterFiles(
   };
 }
 
-export async function readAdapter(folder: string): Promise<Adapter> {
-  const config = JSON.parse(await readFile(join(folder, "adapter_config.json"), "utf8"));
-  return {
-    rank: config.r,
-    alpha: config.lora_alpha,
-    firstLayer: config.layers_to_transform[0],
-    weights: await readSafetensors(join(folder, "adapter_model.safetensors")),
-  };
+const unused = (key: string) =>
+  z.union([z.literal(false), z.null(), z.strictObject({})], `${key} is not supported`).optional();
+
+const Config = z.object({
+  peft_type: z.literal("LORA"),
+  r: z.int().positive(),
+  lora_alpha: z.number(),
+  use_rslora: z.boolean().optional(),
+  use_dora: unused("DoRA"),
+  rank_pattern: unused("a rank per module"),
+  alpha_pattern: unused("an alpha per module"),
+});
+
+/** Reads a plain LoRA adapter on the linear modules of `architecture`'s layers, and refuses any other. */
+export async function readAdapter(folder: string, architecture: Architecture): Promise<Adapter> {
+  const path = join(folder, "adapter_config.json");
+  const { r: rank, lora_alpha, use_rslora } = parseYaml(await readText(path), path, Config);
+  const weights = await readSafetensors(join(folder, "adapter_model.safetensors"));
+  const ordered: Weights = new Map();
+  let firstLayer = architecture.layers;
+  for (let layer = 0; layer < architecture.layers; layer++) {
+    for (const module of Object.keys(architecture.modules)) {
+      for (const name of (["A", "B"] as const).map((factor) =>
+        loraName(`model.layers.${layer}.${module}`, factor),
+      )) {
+        const weight = weights.get(name);
+        if (!weight) continue;
+        ordered.set(name, weight);
+        firstLayer = Math.min(firstLayer, layer);
+      }
+    }
+  }
+  const foreign = [...weights.keys()].find((name) => !ordered.has(name));
+  if (foreign) throw new InputError(`${folder}: the embedded model cannot serve an adapter with ${foreign}.`);
+  return { rank, alpha: lora_alpha * (use_rslora ? Math.sqrt(rank) : 1), firstLayer, weights: ordered };
 }

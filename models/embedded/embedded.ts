@@ -1,38 +1,22 @@
 /** A pretrained chat model that runs inside this process. */
-import { readFile } from "node:fs/promises";
 import { totalmem } from "node:os";
 import * as tf from "@tensorflow/tfjs";
-import { InputError, messageOf } from "../../core/errors.ts";
+import { InputError } from "../../core/errors.ts";
 import type { Model } from "../model.ts";
 import type { Adapter } from "./adapter.ts";
 import { type Architecture, parseArchitecture } from "./architecture.ts";
 import { Cache } from "./cache.ts";
+import { type Json, loadTokenizer, readJson, required } from "./files.ts";
 import { type ModelFiles, modelFiles, type OnDownload } from "./hub.ts";
 import { readSafetensors, type Weights } from "./safetensors.ts";
 import { Sampler } from "./sampler.ts";
-import { ChatTokenizer } from "./tokenizer.ts";
+import type { ChatTokenizer } from "./tokenizer.ts";
 import type { Network, Tensors } from "./transformer.ts";
 
 const MAX_PARAMETERS = 2e9;
 
-type Json = Record<string, unknown>;
-
 export function tensorsOf(weights: Weights): Tensors {
   return new Map([...weights].map(([name, { data, shape }]) => [name, tf.tensor(data, shape)]));
-}
-
-async function readJson(path: string): Promise<Json> {
-  try {
-    return JSON.parse(await readFile(path, "utf8"));
-  } catch (error) {
-    throw new InputError(`${path}: ${messageOf(error)}`);
-  }
-}
-
-async function required(files: ModelFiles, name: string, file: string): Promise<string> {
-  const path = await files.find(file);
-  if (!path) throw new InputError(`The model "${name}" has no ${file}.`);
-  return path;
 }
 
 function checkSize({ parameters }: Architecture, name: string): void {
@@ -45,21 +29,6 @@ function checkSize({ parameters }: Architecture, name: string): void {
     `The model "${name}" has ${billions(parameters)} parameters; the embedded model takes at most ` +
       `${billions(limit)} on this machine. Choose a smaller one.`,
   );
-}
-
-async function loadTokenizer(files: ModelFiles, name: string, model: Json): Promise<ChatTokenizer> {
-  const config = await readJson(await required(files, name, "tokenizer_config.json"));
-  const templatePath =
-    typeof config.chat_template === "string" ? null : await files.find("chat_template.jinja");
-  const template = templatePath ? await readFile(templatePath, "utf8") : config.chat_template;
-  if (typeof template !== "string") {
-    throw new InputError(`The model "${name}" has no chat template. Choose its instruct or chat version.`);
-  }
-  const generationPath = await files.find("generation_config.json");
-  const generation = generationPath ? await readJson(generationPath) : {};
-  const stopIds = [generation.eos_token_id ?? model.eos_token_id ?? []].flat() as number[];
-  const tokenizer = await readJson(await required(files, name, "tokenizer.json"));
-  return new ChatTokenizer({ tokenizer, config, template, stopIds });
 }
 
 async function loadWeights(files: ModelFiles, name: string, architecture: Architecture): Promise<Weights> {
@@ -106,7 +75,7 @@ export class EmbeddedModel {
     const config = await readJson(configPath);
     const architecture = parseArchitecture(config, configPath);
     checkSize(architecture, name);
-    const tokenizer = await loadTokenizer(files, name, config);
+    const tokenizer = await loadTokenizer(files, name);
     const weights = tensorsOf(await loadWeights(files, name, architecture));
     return new EmbeddedModel(name, { architecture, weights }, tokenizer, cacheTokens);
   }

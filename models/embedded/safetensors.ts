@@ -44,28 +44,37 @@ function toFloats(name: string, dtype: string, bytes: ArrayBuffer): Float32Array
 
 async function readBytes(file: FileHandle, position: number, length: number): Promise<ArrayBuffer> {
   const bytes = new Uint8Array(length);
-  const { bytesRead } = await file.read(bytes, 0, length, position);
-  if (bytesRead < length) throw new Error("the file is cut short");
+  // One read takes less than 2 GiB.
+  for (let done = 0; done < length; ) {
+    const { bytesRead } = await file.read(bytes, done, Math.min(length - done, 2 ** 30), position + done);
+    if (bytesRead === 0) throw new Error("the file is cut short");
+    done += bytesRead;
+  }
   return bytes.buffer;
 }
 
-export async function readSafetensors(path: string): Promise<Weights> {
+/** One tensor at a time, so that a file may be larger than memory. */
+export async function* eachWeight(path: string): AsyncGenerator<[string, Weight]> {
   const file = await open(path);
   try {
     const size = Number(new BigUint64Array(await readBytes(file, 0, 8))[0]);
     if (size > MAX_HEADER_BYTES) throw new Error("it is not a safetensors file");
     const { __metadata__, ...header } = JSON.parse(Buffer.from(await readBytes(file, 8, size)).toString());
-    const weights: Weights = new Map();
     for (const [name, { dtype, shape, data_offsets: at }] of Object.entries<Entry>(header)) {
       const bytes = await readBytes(file, 8 + size + at[0], at[1] - at[0]);
-      weights.set(name, { data: toFloats(name, dtype, bytes), shape });
+      yield [name, { data: toFloats(name, dtype, bytes), shape }];
     }
-    return weights;
   } catch (error) {
     throw new InputError(`${path}: ${messageOf(error)}`);
   } finally {
     await file.close();
   }
+}
+
+export async function readSafetensors(path: string): Promise<Weights> {
+  const weights: Weights = new Map();
+  for await (const entry of eachWeight(path)) weights.set(...entry);
+  return weights;
 }
 
 export function encodeSafetensors(weights: Weights): Buffer {

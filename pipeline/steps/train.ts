@@ -1,8 +1,11 @@
 import { readGroups } from "../../grpo/groups.ts";
 import { gateModel } from "../../harness/gate/model-gate.ts";
+import { slotsOf } from "../../harness/gate/trial.ts";
 import { agentOf } from "../agents.ts";
 import { arenaOf } from "../arena.ts";
 import type { Step } from "./step.ts";
+
+const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
 /** A withheld model takes its optimiser state with it: the next update starts from the served one. */
 export const train: Step = async (campaign, cycle, versions) => {
@@ -13,8 +16,10 @@ export const train: Step = async (campaign, cycle, versions) => {
   const { version, report } = await policy.update(parentVersion, groups, cycle);
 
   const holder = await agentOf(campaign, { ...versions, modelVersion: versions.bestModelVersion });
-  const challenger = { ...holder, model: await policy.serve(version) };
   const arena = arenaOf(campaign, cycle, holder);
+  // A reload may replace the model that the server has, so the holder runs all its episodes first.
+  if (config.train.command?.reload) await arena.hold(slotsOf(arena.validation, arena.settings.repeats));
+  const challenger = { ...holder, model: await policy.serve(version) };
   const { served, best, reason } = await gateModel(arena, (twins) => arena.contest(challenger, twins));
   await buffer.record("updates", [
     { ...report, cycle, parentVersion, modelVersion: version, served, reason },
@@ -23,6 +28,6 @@ export const train: Step = async (campaign, cycle, versions) => {
   return {
     modelVersion: version,
     bestModelVersion: best ? version : versions.bestModelVersion,
-    modelNote: `${report.steps} steps on ${report.groups} groups, ${report.crossHarnessGroups} across harnesses`,
+    modelNote: `${counted(report.steps, "step")} on ${counted(report.groups, "group")}, ${report.crossHarnessGroups} across harnesses`,
   };
 };

@@ -39,6 +39,7 @@ const step = fc.record({
     constraint: maybe(fc.record({ choices: few(text), prefixes: few(text) })),
     finish: maybe(fc.constantFrom("stop", "length")),
     sampled: fc.boolean(),
+    replayed: fc.boolean(),
     toolCalls: few(fc.record({ ...call, result: maybe(text), error: fc.boolean() })),
   }),
 });

@@ -41,6 +41,7 @@ export function turnOf(fields: Partial<Turn> = {}): Turn {
     constraint: null,
     finish: "stop",
     sampled: true,
+    replayed: false,
     toolCalls: [],
     ...fields,
   };

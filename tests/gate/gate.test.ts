@@ -103,7 +103,7 @@ test("a gain over the token cap does not ship, and the same score for clearly fe
   const same = (_, task) => Number(task) % 2;
   expect(await decide("New", same)).toMatchObject({
     shipped: true,
-    reason: expect.stringMatching(/keeps the score .* \d+% fewer tokens/),
+    reason: expect.stringMatching(/saves \d+% of the tokens at no loss/),
   });
   expect((await decide("New and wordy", same)).shipped).toBe(false);
   expect((await decide("New", (edited, task) => Number(!edited || task % 5 > 0))).shipped).toBe(false);

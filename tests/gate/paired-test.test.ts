@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { randomOf } from "../../core/random.ts";
 import { fewestTasks, interval, pairedTest } from "../../harness/gate/paired-test.ts";
 
-const SETTINGS = { alpha: 0.05, beta: 0.1, gain: 0.08, tasks: 100 };
+const SETTINGS = { alpha: 0.05, beta: 0.1, gain: 0.08, tasks: 100, repeats: 1 };
 
 /** Looks after every task, as the gate may, and gives the verdict and the values seen. */
 function runs(draw, count = 1000) {

@@ -10,7 +10,7 @@ import { freshAdapter } from "../../models/embedded/adapter.ts";
 import { EmbeddedModel } from "../../models/embedded/embedded.ts";
 import { ask, tinyModel } from "../support/tiny-model.ts";
 
-const SETTINGS = { ...TrainSettings.parse({}), seed: 0 };
+const SETTINGS = { ...TrainSettings.parse({}), seed: 0, cycle: 1 };
 const YES_NO = { choices: ["yes", "yet", "no"], prefixes: [] };
 
 async function episodeOf(policy, requests, advantageOf) {

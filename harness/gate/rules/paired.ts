@@ -51,7 +51,7 @@ function merit({ pairs, arena }: Trial, test: TestSettings): string | false | un
   if (-extra < arena.settings.minSaving) return gain === "no" ? false : undefined;
   const keeps = pairedTest(values, { ...test, gain: MARGIN }, -MARGIN);
   if (keeps === "yes" && evidenceAbove(savings(pairs), 0, test).proven) {
-    return `it keeps the score (${described}) for ${percent(extra)} fewer tokens`;
+    return `it saves ${percent(extra)} of the tokens at no loss: ${described}`;
   }
   return keeps === "no" ? false : undefined;
 }

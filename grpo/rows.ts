@@ -1,0 +1,82 @@
+/**
+ * An episode as training rows, for every trainer and export. Rows hold the recorded ids only. A turn joins
+ * the row before it if that row is an exact prefix of its prompt, and otherwise starts a new one.
+ */
+import { carriesLoss } from "../buffer/codec.ts";
+import type { Constraint, Turn } from "../core/types.ts";
+import type { Allowed } from "../models/embedded/tokenizer.ts";
+import type { Episode } from "./groups.ts";
+
+export interface Row {
+  episode: Episode;
+  /** Up to the last token that carries loss. `mask` and `logprobs` have an entry for each. */
+  ids: Int32Array;
+  mask: Uint8Array;
+  logprobs: Float32Array;
+  temperature: number;
+  /** By position, the tokens that a constraint allowed there. */
+  allowed: Map<number, number[]>;
+}
+
+/** Which distributions a trainer can reproduce. */
+export interface Reach {
+  /** Without it, constrained turns carry no loss. */
+  compile?: (constraint: Constraint) => Allowed | null;
+  /** With it, turns at any other temperature carry no loss. */
+  temperature?: number;
+}
+
+type Sampled = Turn & { promptIds: Int32Array; completionIds: Int32Array; logprobs: Float32Array };
+
+export const temperatureOf = (turn: Turn): number => turn.temperature ?? 1;
+
+export function reaches({ compile, temperature }: Reach, turn: Turn): boolean {
+  return (
+    (!turn.constraint || compile !== undefined) &&
+    (temperature ?? temperatureOf(turn)) === temperatureOf(turn)
+  );
+}
+
+function follows(turn: Sampled, before: Sampled): boolean {
+  const { promptIds: prompt } = turn;
+  let at = 0;
+  for (const part of [before.promptIds, before.completionIds]) {
+    for (let i = 0; i < part.length; i++) if (part[i] !== prompt[at++]) return false;
+  }
+  return temperatureOf(turn) === temperatureOf(before);
+}
+
+function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row[] {
+  const last = turns[turns.length - 1];
+  const length = last.promptIds.length + last.completionIds.length;
+  const [ids, mask, logprobs] = [new Int32Array(length), new Uint8Array(length), new Float32Array(length)];
+  const allowed: Row["allowed"] = new Map();
+  ids.set(last.promptIds);
+  ids.set(last.completionIds, last.promptIds.length);
+  for (const turn of turns) {
+    let state = turn.constraint && compile?.(turn.constraint);
+    for (let i = 0, at = turn.promptIds.length; i < turn.completionIds.length; i++, at++) {
+      // A forced token was not sampled.
+      if (state?.size !== 1) {
+        mask[at] = 1;
+        logprobs[at] = turn.logprobs[i];
+        if (state) allowed.set(at, [...state.keys()]);
+      }
+      state = state?.get(ids[at]);
+    }
+  }
+  const end = mask.lastIndexOf(1) + 1;
+  const cut = { ids: ids.subarray(0, end), mask: mask.subarray(0, end), logprobs: logprobs.subarray(0, end) };
+  return end > 0 ? [{ ...cut, episode, temperature: temperatureOf(last), allowed }] : [];
+}
+
+export function rowsOf(episode: Episode, reach: Reach): Row[] {
+  const runs: Sampled[][] = [];
+  for (const turn of episode.trajectory.turns as Sampled[]) {
+    if (!carriesLoss(turn) || !reaches(reach, turn)) continue;
+    const run = runs.at(-1);
+    if (run && follows(turn, run[run.length - 1])) run.push(turn);
+    else runs.push([turn]);
+  }
+  return runs.flatMap((run) => rowOf(run, episode, reach));
+}
