@@ -41,6 +41,11 @@ interface Step extends Pick<Turn, "temperature" | "finish" | "sampled" | "replay
   prompt_tokens: number | null;
   completion_tokens: number | null;
   constraint: number | null;
+  /** Both are JSON, in `texts`. */
+  tools: number | null;
+  calls: number | null;
+  model: string | null;
+  agent: string | null;
 }
 
 export interface Episode extends Omit<Trajectory, "turns" | "closing"> {
@@ -198,6 +203,10 @@ export function encode(trajectory: Trajectory): Episode {
       finish: turn.finish,
       sampled: turn.sampled,
       replayed: turn.replayed,
+      tools: turn.tools ? text(JSON.stringify(turn.tools)) : null,
+      calls: turn.calls ? text(JSON.stringify(turn.calls)) : null,
+      model: turn.model ?? null,
+      agent: turn.agent ?? null,
     };
   });
   const last = turns.at(-1);
@@ -263,6 +272,10 @@ export function decode(episode: Episode): Trajectory {
       finish: step.finish,
       sampled: step.sampled,
       replayed: step.replayed,
+      ...(step.tools && { tools: JSON.parse(texts[step.tools - 1]) }),
+      ...(step.calls && { calls: JSON.parse(texts[step.calls - 1]) }),
+      ...(step.model && { model: step.model }),
+      ...(step.agent && { agent: step.agent }),
       toolCalls: [],
     }),
   );

@@ -13,12 +13,14 @@ import {
   STRUCT,
   VARCHAR,
 } from "@duckdb/node-api";
-import type { CandidateRecord, CycleRecord, UpdateRecord } from "../core/types.ts";
+import type { CandidateRecord, CycleRecord, MetaCall, UpdateRecord, UsageRecord } from "../core/types.ts";
 
 export interface Records {
   candidates: CandidateRecord;
   updates: UpdateRecord;
   cycles: CycleRecord;
+  meta_calls: MetaCall;
+  usage: UsageRecord;
 }
 export type RecordTable = keyof Records;
 export type Table = "episodes" | "summaries" | RecordTable;
@@ -41,6 +43,15 @@ const RECORDS: { [T in RecordTable]: Record<keyof Records[T], DuckDBType> } = {
     stage: VARCHAR,
     callsSpent: INTEGER,
     callsSaved: INTEGER,
+    diff: VARCHAR,
+    risk: VARCHAR,
+    serves: VARCHAR,
+    approval: VARCHAR,
+    verdict: VARCHAR,
+    fixPrecision: DOUBLE,
+    fixRecall: DOUBLE,
+    regressionPrecision: DOUBLE,
+    regressionRecall: DOUBLE,
   },
   updates: {
     cycle: INTEGER,
@@ -74,6 +85,24 @@ const RECORDS: { [T in RecordTable]: Record<keyof Records[T], DuckDBType> } = {
     tokens: BIGINT,
     seconds: DOUBLE,
   },
+  meta_calls: {
+    id: VARCHAR,
+    cycle: INTEGER,
+    stage: VARCHAR,
+    request: VARCHAR,
+    reply: VARCHAR,
+    finish: VARCHAR,
+    promptTokens: INTEGER,
+    completionTokens: INTEGER,
+  },
+  usage: {
+    cycle: INTEGER,
+    role: VARCHAR,
+    calls: BIGINT,
+    promptTokens: BIGINT,
+    completionTokens: BIGINT,
+    cost: DOUBLE,
+  },
 };
 
 /** Of the records that share a key, the one with the highest `revision` counts. */
@@ -81,6 +110,8 @@ export const KEYS: { [T in RecordTable]: (keyof Records[T] & string)[] } = {
   candidates: ["id"],
   updates: ["cycle", "modelVersion"],
   cycles: ["cycle"],
+  meta_calls: ["id"],
+  usage: ["cycle", "role"],
 };
 
 const SUMMARY = {
@@ -136,6 +167,10 @@ const TRANSCRIPT = {
       finish: VARCHAR,
       sampled: BOOLEAN,
       replayed: BOOLEAN,
+      tools: INTEGER,
+      calls: INTEGER,
+      model: VARCHAR,
+      agent: VARCHAR,
     }),
   ),
   calls: LIST(
@@ -162,6 +197,8 @@ export const COLUMNS: Record<Table, Record<string, DuckDBType>> = {
   candidates: { ...RECORDS.candidates, revision: BIGINT },
   updates: { ...RECORDS.updates, revision: BIGINT },
   cycles: { ...RECORDS.cycles, revision: BIGINT },
+  meta_calls: { ...RECORDS.meta_calls, revision: BIGINT },
+  usage: { ...RECORDS.usage, revision: BIGINT },
 };
 export const TABLES = Object.keys(COLUMNS) as Table[];
 

@@ -53,7 +53,7 @@ export const BUILT_IN_VIEWS: Record<string, string> = {
   tape[s.completion.start + 1 : s.completion.stop] AS completion_ids,
   scores[s.logprobs.start + 1 : s.logprobs.stop] AS logprobs,
   s.prompt_tokens, s.completion_tokens, s.temperature, constraints[s."constraint"] AS "constraint",
-  s.finish, s.sampled, s.replayed
+  s.finish, s.sampled, s.replayed, texts[s.tools] AS tools, texts[s.calls] AS calls, s.model, s.agent
 FROM (SELECT *, unnest(steps) AS s, (generate_subscripts(steps, 1) - 1)::INTEGER AS turn FROM _episodes)`,
 
   tool_calls: `SELECT id AS trajectory_id, c.turn, ${CONTEXT}, c.id, c.name,
@@ -74,6 +74,8 @@ FROM (SELECT *, unnest(effects) AS e FROM trajectories)`,
   candidates: latest("candidates"),
   updates: latest("updates"),
   cycles: latest("cycles"),
+  meta_calls: latest("meta_calls"),
+  usage: latest("usage"),
 
   task_scores: `SELECT ${VERSION}, task_id, count(*) AS runs, count(*) FILTER (${SOLVED}) AS successes,
   avg(reward) AS mean_reward

@@ -51,8 +51,14 @@ export interface ToolCallRecord extends ToolCall {
 export interface Turn {
   /** The request as it was sent, after the processors changed it. */
   messages: Message[];
-  /** The reply as the model wrote it, before any repair. */
+  /** The tools that the request offered natively. In the text protocol, the system prompt holds them. */
+  tools?: ToolSpec[];
+  /** The name of the model that answered, unless it was the policy, and of the sub-agent that asked. */
+  model?: string;
+  agent?: string;
+  /** The reply as the model wrote it, before any repair, and its native tool calls. */
   text: string;
+  calls?: ToolCall[];
   promptIds: Int32Array | null;
   completionIds: Int32Array | null;
   logprobs: Float32Array | null;
@@ -68,7 +74,7 @@ export interface Turn {
   toolCalls: ToolCallRecord[];
 }
 
-/** A processor changed something. `turn` is the index of the model call that it led to or followed. */
+/** A processor changed something, or another component was used. `turn` is the index of the model call that it led to or followed. */
 export interface Effect {
   processor: string;
   hook: string;
@@ -127,11 +133,46 @@ export interface CandidateRecord extends Decision {
   id: string;
   cycle: number;
   parentVersion: string;
-  harnessVersion: string;
+  /** Null if the edit made no valid harness. */
+  harnessVersion: string | null;
   /** A short name for the edit. */
   edit: string;
   /** JSON text. */
   manifest: string;
+  /** A unified diff, cut short if it is long. */
+  diff?: string | null;
+  risk?: string | null;
+  /** The version that is served if it ships: its own, or that of the router that holds it. */
+  serves?: string | null;
+  /** Set where it passed the gate and its risk needs a person's decision. */
+  approval?: "waiting" | "approved" | "refused" | null;
+  /** How its manifest's predictions fared on the first train batch that it served. */
+  verdict?: "effective" | "partly effective" | "mixed" | "ineffective" | "harmful" | "untested" | null;
+  fixPrecision?: number | null;
+  fixRecall?: number | null;
+  regressionPrecision?: number | null;
+  regressionRecall?: number | null;
+}
+
+/** One call of the meta-agent's model, or one run of its command. Keyed by `id`. */
+export interface MetaCall extends Pick<Turn, "finish" | "promptTokens" | "completionTokens"> {
+  id: string;
+  cycle: number;
+  stage: "digester" | "planner" | "evolver" | "critic" | "command";
+  /** The messages as JSON, or the command's task. */
+  request: string;
+  reply: string;
+}
+
+/** What one role's model calls came to in one cycle. Keyed by `cycle` and `role`. */
+export interface UsageRecord {
+  cycle: number;
+  role: string;
+  calls: number;
+  promptTokens: number;
+  completionTokens: number;
+  /** Null where the config gives no price. */
+  cost: number | null;
 }
 
 /** One model update. Keyed by `cycle` and `modelVersion`. */
