@@ -1,4 +1,4 @@
-import type { Constraint, Message, Turn } from "../core/types.ts";
+import type { Constraint, Message, ToolSpec, Turn } from "../core/types.ts";
 
 export interface ModelRequest {
   messages: Message[];
@@ -7,11 +7,22 @@ export interface ModelRequest {
   maxTokens: number;
   seed: number;
   constraint: Constraint | null;
+  /** Only for a model with `nativeTools`. */
+  tools?: ToolSpec[];
+  /** A JSON Schema for the reply. A model that cannot enforce one ignores it, so check what comes back. */
+  schema?: Record<string, unknown>;
 }
 
 export type ModelReply = Pick<
   Turn,
-  "text" | "promptIds" | "completionIds" | "logprobs" | "promptTokens" | "completionTokens" | "finish"
+  | "text"
+  | "calls"
+  | "promptIds"
+  | "completionIds"
+  | "logprobs"
+  | "promptTokens"
+  | "completionTokens"
+  | "finish"
 >;
 
 /** The prompt leaves no room for a reply. Nothing is ever cut to make it fit. */
@@ -19,10 +30,19 @@ export class ContextOverflow extends Error {
   override name = "ContextOverflow";
 }
 
+/** The model works, but will not answer this one request. Any other error means that it is down. */
+export class RequestRefused extends Error {
+  override name = "RequestRefused";
+}
+
 /** One fixed version of a language model. */
 export interface Model {
   version: string;
   /** Names the vocabulary of the token ids in its replies; null if it gives none. */
   tokenizer: string | null;
+  /** It takes tools in the request and gives calls apart from its text. */
+  nativeTools?: boolean;
+  /** It cannot enforce a request's `constraint`, and must not be sent one. */
+  unconstrained?: boolean;
   generate(request: ModelRequest): Promise<ModelReply>;
 }

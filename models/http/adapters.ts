@@ -1,0 +1,64 @@
+/** Loads LoRA adapters into a running vLLM or SGLang server. */
+import OpenAI from "openai";
+import { InputError } from "../../core/errors.ts";
+import { clientOptions } from "./dialect.ts";
+import { callerOf } from "./limits.ts";
+import { type Endpoint, keyOf, urlOf } from "./settings.ts";
+
+export interface Adapters {
+  /** Whether the server's model list has this name. */
+  lists(name: string): Promise<boolean>;
+  /** Throws unless the server is of a kind that can load adapters. */
+  check(): Promise<unknown>;
+  /** Loads the adapter unless it is there, and gives the settings that reach it. `folder` is read by the server. */
+  load(name: string, folder: string): Promise<Endpoint>;
+}
+
+/** A cycle needs the served model, the best one and the new one. */
+const KEPT = 3;
+
+export function adaptersOf(endpoint: Endpoint): Adapters {
+  const key = keyOf(endpoint);
+  const [client, call] = [new OpenAI(clientOptions(endpoint, key)), callerOf(endpoint, key)];
+  const models = async (): Promise<OpenAI.Model[]> =>
+    (await call((signal) => client.models.list({ signal }))).data;
+  const lists = async (name: string): Promise<boolean> => (await models()).some(({ id }) => id === name);
+  /** The least recently used first. */
+  const used = new Set<string>();
+
+  async function check(): Promise<"vllm" | "sglang"> {
+    const kind = (await models())[0]?.owned_by;
+    if (kind === "vllm" || kind === "sglang") return kind;
+    throw new InputError(
+      `${urlOf(endpoint)} is not vLLM or SGLang, so it needs train.command.reload to take new weights.`,
+    );
+  }
+
+  async function load(name: string, folder: string): Promise<Endpoint> {
+    const kind = await check();
+    const root = kind === "vllm" ? urlOf(endpoint) : urlOf(endpoint).replace(/\/v1$/, "");
+    const post = (route: string, body: object): Promise<unknown> =>
+      call((signal) => client.post(`${root}/${route}`, { body, signal }));
+    used.delete(name);
+    used.add(name);
+    for (const old of [...used].slice(0, -KEPT)) {
+      used.delete(old);
+      if (await lists(old)) await post("unload_lora_adapter", { lora_name: old });
+    }
+    if (!(await lists(name))) {
+      await post("load_lora_adapter", { lora_name: name, lora_path: folder }).catch((error) => {
+        const flags =
+          kind === "vllm" ? "--enable-lora and VLLM_ALLOW_RUNTIME_LORA_UPDATING=True" : "--enable-lora";
+        throw new Error(
+          `Cannot load ${name}: ${error.message}\nThe server needs ${flags}, and must be able to read ${folder}.`,
+        );
+      });
+    }
+    // SGLang lists an adapter as a model, but would answer that name with the base model.
+    return kind === "vllm"
+      ? { ...endpoint, model: name }
+      : { ...endpoint, body: { ...endpoint.body, lora_path: name } };
+  }
+
+  return { lists, check, load };
+}
