@@ -4,12 +4,23 @@ import type { z } from "zod";
 import type { Constraint, Effect, Message, Status, ToolCall, ToolSpec } from "../core/types.ts";
 
 export interface Events {
-  task_start: { system: string };
-  /** Shapes this turn's request; the episode's own history stays whole. */
-  step_start: { history: Message[] };
-  /** `last` is the text of the last message, and `append` a user message to follow it. */
-  before_model: { last: string; append: string | null; constraint: Constraint | null };
-  after_model: { content: string; calls: ToolCall[] };
+  /** `memory` names the memory entries to show. */
+  task_start: { system: string; memory: string[] };
+  /** Shapes this turn's request, and names the tools on offer. The episode's own history stays whole. */
+  step_start: { history: Message[]; tools: string[] };
+  /**
+   * `last` is the text of the last message, and `append` a user message to follow it. `model` names one of
+   * the config's `models`; null is the policy.
+   */
+  before_model: { last: string; append: string | null; constraint: Constraint | null; model: string | null };
+  /** A `followUp` answers a reply without calls, so that the episode goes on. Without `train` it carries no loss. */
+  after_model: {
+    content: string;
+    calls: ToolCall[];
+    cutOff: boolean;
+    followUp: string | null;
+    train: boolean;
+  };
   /** A call with a `refusal` is not run, and the agent reads that text as its result. */
   before_tool: { name: string; arguments: string; refusal: string | null };
   after_tool: { call: ToolCall; result: string; error: boolean };
@@ -19,11 +30,11 @@ export interface Events {
 
 export type Hook = keyof Events;
 
-const MAY_CHANGE: { [H in Hook]: (keyof Events[H])[] } = {
-  task_start: ["system"],
-  step_start: ["history"],
-  before_model: ["last", "append", "constraint"],
-  after_model: ["content", "calls"],
+export const MAY_CHANGE: { [H in Hook]: (keyof Events[H])[] } = {
+  task_start: ["system", "memory"],
+  step_start: ["history", "tools"],
+  before_model: ["last", "append", "constraint", "model"],
+  after_model: ["content", "calls", "followUp", "train"],
   before_tool: ["arguments", "refusal"],
   after_tool: ["result"],
   step_end: [],
@@ -33,32 +44,47 @@ const MAY_CHANGE: { [H in Hook]: (keyof Events[H])[] } = {
 /** What a processor may read of the episode. It never holds the task's answer. */
 export interface Episode {
   task: { id: string; prompt: string };
+  /** The sub-agent that is at work, or null for the main agent. */
+  agent: string | null;
+  /** After step_start, only those on offer in this turn. */
   tools: ToolSpec[];
+  memory: { name: string; text: string }[];
   /** Everything after the system prompt, so far. */
   history: readonly Message[];
-  /** From 0. */
+  /** Counts the episode's model calls from 0, those of sub-agents too. */
   turn: number;
   maxTurns: number;
+  /** Prompt and completion tokens so far. */
+  tokens: number;
 }
 
 /** Throw it from a handler to end the episode. The verifier still scores what was done. */
 export class Interrupt extends Error {}
 
-/** Nothing passes the event and a new event transforms it. On before_tool, a list splits or swallows it. */
-type Result<H extends Hook> = Events[H] | (H extends "before_tool" ? Events[H][] : never) | undefined;
+/** Nothing passes the event, and the fields that are returned transform it. On before_tool, a list splits or swallows it. */
+type Result<H extends Hook> =
+  Partial<Events[H]> | (H extends "before_tool" ? Partial<Events[H]>[] : never) | undefined;
 
 export type Handlers = {
-  [H in Hook]?: (event: Readonly<Events[H]>, episode: Readonly<Episode>) => Result<H> | Promise<Result<H>>;
+  [H in Hook]?: (
+    event: Readonly<Events[H]>,
+    episode: Readonly<Episode>,
+    /** Records an effect named `PROCESSOR:label`, and changes nothing. */
+    note: (label: string) => void,
+  ) => Result<H> | Promise<Result<H>>;
 };
 
 export interface Processor<Schema extends z.ZodType = z.ZodType> {
   name: string;
   /** A harness holds one member of a group at most. The default is a group of its own. */
   group?: string;
-  order?: "pre" | "post";
+  /** `last` is for guards: no code in a harness can place itself after one. */
+  order?: "pre" | "post" | "last";
   /** Processors of the same order to run first, if the harness has them. */
   after?: string[];
   settings: Schema;
+  /** The names, among the config's `models`, that it may route to. */
+  models?(settings: z.output<Schema>): string[];
   /** Called once for a harness version; its handlers serve many episodes at a time. */
   create(settings: z.output<Schema>): Handlers;
 }
@@ -88,6 +114,8 @@ function checkContract<H extends Hook>(name: string, hook: H, before: Events[H],
   );
   if (broken)
     throw new Error(`The processor ${name} changed "${String(broken)}", which ${hook} does not permit.`);
+  if ("refusal" in before && "refusal" in after && before.refusal !== null && after.refusal === null)
+    throw new Error(`The processor ${name} lifted a refusal.`);
 }
 
 /** Passes an event down the chain, and notes in `effects` each processor that changed it. */
@@ -102,17 +130,28 @@ export async function fire<H extends Hook>(
   for (const { name, handlers } of chain) {
     const handler = handlers[hook];
     if (!handler) continue;
+    const record = (processor: string): void => void effects.push({ processor, hook, turn: episode.turn });
     const next: Events[H][] = [];
-    for (const before of events) {
-      const result = (await handler(frozen(before), frozen(episode))) ?? before;
-      if (Array.isArray(result) && hook !== "before_tool") {
-        throw new Error(`The processor ${name} split or swallowed an event, which ${hook} does not permit.`);
+    try {
+      for (const before of events) {
+        const result = await handler(frozen(before), frozen(episode), (label) => record(`${name}:${label}`));
+        if (Array.isArray(result) && hook !== "before_tool") {
+          throw new Error(
+            `The processor ${name} split or swallowed an event, which ${hook} does not permit.`,
+          );
+        }
+        const after = ([result].flat() as Partial<Events[H]>[]).map((fields): Events[H] => ({
+          ...before,
+          ...fields,
+        }));
+        for (const one of after) checkContract(name, hook, before, one);
+        next.push(...after);
       }
-      const after = [result].flat() as Events[H][];
-      for (const one of after) checkContract(name, hook, before, one);
-      next.push(...after);
+    } catch (error) {
+      if (error instanceof Interrupt) record(name);
+      throw error;
     }
-    if (!isDeepStrictEqual(next, events)) effects.push({ processor: name, hook, turn: episode.turn });
+    if (!isDeepStrictEqual(next, events)) record(name);
     events = next;
   }
   return events;

@@ -1,7 +1,10 @@
-/** Tool calls as text, for any chat model: one call a line, written `name(argument="value")`. */
+/**
+ * How tool calls reach a model: natively, or as text for any chat model, one call a line, written
+ * `name(argument="value")`.
+ */
 import type { Message, ToolCall, ToolSpec } from "../core/types.ts";
 
-const CALL_LINE = /^([A-Za-z_][\w.-]*)\((.*)\)$/;
+const CALL_LINE = /^([A-Za-z_][\w.-]*)\((.*)\)$/s;
 /** A quoted string, a bracket or comma, or a run of anything else. */
 const PIECE = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[[\]{},]|[^[\]{},"']+|["']/g;
 
@@ -49,21 +52,69 @@ export function parseCalls(reply: string, tools: ToolSpec[]): ToolCall[] {
     if (name === undefined) return [];
     const names = parameterNames(tools.find((tool) => tool.name === name));
     const entries = splitArguments(inside).map((part, i) => {
-      const [, key = names[i] ?? String(i), value = part] = /^([\w.-]+)\s*=\s*(.*)$/.exec(part) ?? [];
+      const [, key = names[i] ?? String(i), value = part] = /^([\w.-]+)\s*=\s*(.*)$/s.exec(part) ?? [];
       return [key, looseJson(value)];
     });
     return { name, arguments: JSON.stringify(Object.fromEntries(entries)) };
   });
 }
 
-/** Tool results become user messages, and neighbours of one role merge: many templates demand it. */
+/** The arguments of a call, or none if they are not a JSON object. */
+export function argumentsOf(call: Pick<ToolCall, "arguments">): Record<string, unknown> {
+  const value = looseJson(call.arguments);
+  return typeof value === "object" && value !== null && !Array.isArray(value) ? { ...value } : {};
+}
+
+/** A message's text, with its native calls written out. Calls without an id are in the text already. */
+export function plainText({ content, toolCalls = [] }: Pick<Message, "content" | "toolCalls">): string {
+  const native = toolCalls.filter(({ id }) => id).map((call) => formatCall(call.name, argumentsOf(call)));
+  return [content, ...native].filter(Boolean).join("\n");
+}
+
+/** Neighbours of one role merge: many templates demand it. */
+function append(chat: Message[], message: Message): void {
+  const role = message.role === "tool" ? "user" : message.role;
+  const last = chat.at(-1);
+  if (last?.role === role && !last.toolCalls) last.content += `\n\n${plainText(message)}`;
+  else chat.push({ role, content: plainText(message) });
+}
+
+/** Tool results become user messages. */
 export function asPlainChat(messages: readonly Message[]): Message[] {
   const chat: Message[] = [];
-  for (const message of messages) {
-    const role = message.role === "tool" ? "user" : message.role;
-    const last = chat.at(-1);
-    if (last?.role === role) last.content += `\n\n${message.content}`;
-    else chat.push({ role, content: message.content });
+  for (const message of messages) append(chat, message);
+  return chat;
+}
+
+/** Each native call is followed by exactly one result, as the APIs demand, whatever processors did. */
+export function asNativeChat(messages: readonly Message[]): Message[] {
+  const chat: Message[] = [];
+  let results: Message[] = [];
+  for (const [i, message] of messages.entries()) {
+    const calls = message.toolCalls?.filter(({ id }) => id) ?? [];
+    if (calls.length === 0) {
+      if (!results.includes(message)) append(chat, message);
+      continue;
+    }
+    const later = messages.slice(i + 1);
+    const end = later.findIndex(({ role }) => role !== "tool");
+    results = later
+      .slice(0, end < 0 ? undefined : end)
+      .filter((m) => calls.some(({ id }) => id === m.toolCallId));
+    const toolCalls = calls.map((call) => ({
+      id: call.id,
+      name: call.name,
+      arguments: JSON.stringify(argumentsOf(call)),
+    }));
+    chat.push({ role: "assistant", content: message.content, toolCalls });
+    for (const { id } of calls) {
+      const texts = results.filter(({ toolCallId }) => toolCallId === id).map(({ content }) => content);
+      chat.push({
+        role: "tool",
+        content: texts.length > 0 ? texts.join("\n\n") : "(not run)",
+        toolCallId: id,
+      });
+    }
   }
   return chat;
 }

@@ -5,24 +5,28 @@ import { InputError } from "../core/errors.ts";
 import { type CycleRecord, SPLITS, type Split } from "../core/types.ts";
 import { advantagesView } from "../grpo/advantages.ts";
 import { fewestTasks } from "../harness/gate/paired-test.ts";
+import { without } from "../harness/harness.ts";
 import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
 import type { Environment } from "../tasks/environment.ts";
 import { errands } from "../tasks/errands/suite.ts";
 import { tasksFile } from "../tasks/file.ts";
 import { saveHarness } from "./agents.ts";
-import { type Config, evolves } from "./config.ts";
+import { type Config, evolves, trains } from "./config.ts";
 import { runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
 import { checkSame, lock, type Manifest, writeJson, writeManifest } from "./folder.ts";
-import { BASE, type Policy } from "./policy.ts";
+import { pauseOf } from "./pause.ts";
+import type { Policy } from "./policy.ts";
+import { checkRoles, connectRoles, type Roles } from "./roles.ts";
 import { readCycles } from "./status.ts";
 
-export interface Campaign {
+export interface Campaign extends Roles {
   config: Config;
   dir: string;
   buffer: ReplayBuffer;
   environment: Environment;
-  policy: Policy;
+  /** The harness that it began with. */
+  seed: HarnessSet;
   emit: Listener;
 }
 
@@ -40,11 +44,20 @@ export interface Inputs {
   fixed: Manifest["fixed"];
 }
 
+export async function readTasks({ tasks }: Config): Promise<Environment> {
+  return tasks.suite ? errands(tasks) : tasksFile(tasks.file);
+}
+
 /** Reads and checks the tasks and the seed harness, and that they suit `dir`. It writes nothing. */
 export async function checkCampaign(config: Config, dir: string): Promise<Inputs> {
   const { tasks, rollout, train } = config;
-  const environment = tasks.suite ? errands(tasks) : await tasksFile(tasks.file);
+  const environment = await readTasks(config);
   const harness = await readHarnessSet(config.harness);
+  checkRoles(config, harness);
+  const unknown = config.evolve.protect.find((name) =>
+    harness.variants.every((variant) => without(variant, name).version === variant.version),
+  );
+  if (unknown) throw new InputError(`evolve.protect: ${config.harness} has no component "${unknown}".`);
   const sizes = { train: 0, validation: 0, test: 0 };
   for (const { split } of environment.tasks) sizes[split]++;
   const needed = {
@@ -64,6 +77,10 @@ export async function checkCampaign(config: Config, dir: string): Promise<Inputs
     tasks: environment.fingerprint.slice(0, 10),
     harness: harness.version,
     "policy.model": basename(config.policy.model),
+    // Replay knows a model by its name.
+    ...Object.fromEntries(
+      Object.entries(config.models).map(([name, { model }]) => [`models.${name}`, model]),
+    ),
     "rollout.evalTemperature": rollout.evalTemperature,
     "rollout.maxTokens": rollout.maxTokens,
     "rollout.maxTurns": rollout.maxTurns,
@@ -79,8 +96,7 @@ export async function runCampaign(config: Config, options: RunOptions): Promise<
   const dir = resolve(options.dir);
   const emit = options.onEvent ?? (() => {});
   const { environment, harness, fixed } = await checkCampaign(config, dir);
-  const policy =
-    options.policy ?? (await (await import("./embedded-policy.ts")).embeddedPolicy(config, dir, emit));
+  const roles = await connectRoles(config, dir, emit, options.policy);
   const unlock = await lock(dir);
   let buffer: ReplayBuffer | undefined;
   try {
@@ -93,17 +109,19 @@ export async function runCampaign(config: Config, options: RunOptions): Promise<
     buffer = await ReplayBuffer.open(dir, { create: true });
     await buffer.defineView(
       "advantages",
-      advantagesView({ ...config.train, scale: "std", tokenizer: policy.tokenizer }),
+      advantagesView({ ...config.train, scale: "std", tokenizer: roles.policy.tokenizer }),
     );
-    const campaign: Campaign = { config, dir, buffer, environment, policy, emit };
+    const campaign: Campaign = { ...roles, config, dir, buffer, environment, seed: harness, emit };
     const cycles = await readCycles(buffer);
     while (cycles.length <= config.cycles) {
-      const start = cycles.at(-1) ?? {
-        harnessVersion: harness.version,
-        modelVersion: BASE,
-        bestModelVersion: BASE,
-      };
-      cycles.push(await runCycle(campaign, cycles.length, start));
+      const pause = trains(config) ? null : await pauseOf(campaign, cycles);
+      if (pause) {
+        // With the model fixed too, further cycles would only spend.
+        emit({ type: "paused", reason: pause.reason });
+        if (pause.isFinal) await writeManifest(dir, cycles.length - 1, fixed);
+        break;
+      }
+      cycles.push(await runCycle(campaign, cycles));
     }
     return cycles;
   } finally {

@@ -7,7 +7,9 @@ import { InputError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import { parseYaml } from "../core/yaml.ts";
 import { TrainSettings } from "../grpo/settings.ts";
+import { EvolveSettings } from "../harness/aegis/settings.ts";
 import { GateSettings } from "../harness/gate/settings.ts";
+import { Endpoint } from "../models/http/settings.ts";
 import { MAX_ERRANDS } from "../tasks/errands/suite.ts";
 
 const count = z.int().positive();
@@ -35,15 +37,23 @@ const Tasks = z.discriminatedUnion(
   "give either file: PATH or suite: errands",
 );
 
-export const Config = z.strictObject({
+const Embedded = z.strictObject({
+  provider: z.literal("embedded").default("embedded"),
+  model: z.string().default("HuggingFaceTB/SmolLM2-135M-Instruct"),
+});
+
+const ModelName = z.string().regex(/^(?!policy$|meta$)[a-z][\w-]*$/i);
+
+const Settings = z.strictObject({
   tasks: Tasks,
   harness: z.string(),
   policy: z
-    .strictObject({
-      provider: z.literal("embedded").default("embedded"),
-      model: z.string().default("HuggingFaceTB/SmolLM2-135M-Instruct"),
-    })
+    .discriminatedUnion("provider", [Embedded, Endpoint], "give embedded, openai or anthropic")
     .prefault({}),
+  /** For sub-agents and routes. */
+  models: z
+    .record(ModelName, Endpoint, "name each endpoint with a word other than policy and meta")
+    .default({}),
   cycles: z.int().nonnegative().default(6),
   mode: z.enum(["co-evolve", "harness-only", "model-only", "frozen"]).default("co-evolve"),
   seed: z.int().default(0),
@@ -51,15 +61,22 @@ export const Config = z.strictObject({
     .strictObject({
       temperature: z.number().positive().default(1),
       evalTemperature: z.number().nonnegative().default(0),
-      maxTokens: count.default(64),
-      maxTurns: count.default(6),
+      maxTokens: count.optional(),
+      maxTurns: count.optional(),
     })
     .prefault({}),
   collect: z.strictObject({ tasks: count.default(64), samples: count.default(8) }).prefault({}),
-  evolve: z.strictObject({ candidates: count.default(3) }).prefault({}),
+  evolve: EvolveSettings.prefault({}),
   gate: GateSettings.prefault({}),
   train: TrainSettings.prefault({}),
   measure: z.strictObject({ every: count.default(1) }).prefault({}),
+});
+
+/** The embedded model is small and slow. A served one would be cut off by the same limits. */
+export const Config = Settings.transform((config) => {
+  const isSmall = config.policy.provider === "embedded";
+  const { maxTokens = isSmall ? 64 : 4096, maxTurns = isSmall ? 6 : 20 } = config.rollout;
+  return { ...config, rollout: { ...config.rollout, maxTokens, maxTurns } };
 });
 
 export type Config = z.output<typeof Config>;
@@ -75,9 +92,14 @@ export async function loadConfig(path: string, overrides: string[] = []): Promis
     for (const { keys, value } of settings) document.setIn(keys, document.createNode(parse(value)));
   });
   const beside = (relative: string): string => resolve(dirname(path), relative);
-  const { tasks, harness, policy } = config;
-  const isFolder = existsSync(beside(policy.model));
-  if (!isFolder && !/^\w[\w.-]*(\/\w[\w.-]*)?$/.test(policy.model)) {
+  const { tasks, harness, policy, evolve } = config;
+  const isEmbedded = policy.provider === "embedded";
+  const isFolder = isEmbedded && existsSync(beside(policy.model));
+  const command = evolve.command && {
+    ...evolve.command,
+    run: evolve.command.run.map((word) => (/^\.\.?\//.test(word) ? beside(word) : word)),
+  };
+  if (isEmbedded && !isFolder && !/^\w[\w.-]*(\/\w[\w.-]*)?$/.test(policy.model)) {
     throw new InputError(
       `${path}: policy.model: "${policy.model}" is neither a folder nor a Hugging Face name.`,
     );
@@ -86,6 +108,7 @@ export async function loadConfig(path: string, overrides: string[] = []): Promis
     ...config,
     tasks: tasks.suite ? tasks : { ...tasks, file: beside(tasks.file) },
     harness: beside(harness),
+    evolve: { ...evolve, command },
     policy: { ...policy, model: isFolder ? beside(policy.model) : policy.model },
   };
 }

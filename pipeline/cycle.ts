@@ -1,20 +1,31 @@
 /** One cycle: collect, evolve, train, measure. Cycle 0 only measures. */
 import type { CycleRecord } from "../core/types.ts";
-import type { Versions } from "./agents.ts";
 import type { Campaign } from "./campaign.ts";
 import { evolves, trains } from "./config.ts";
 import { once } from "./folder.ts";
+import { takeOrder } from "./orders.ts";
+import { pauseOf } from "./pause.ts";
+import { BASE } from "./policy.ts";
 import { collect } from "./steps/collect.ts";
 import { evolve } from "./steps/evolve.ts";
 import { measure } from "./steps/measure.ts";
 import type { Step } from "./steps/step.ts";
 import { train } from "./steps/train.ts";
+import { recordUsage } from "./usage.ts";
 
-export async function runCycle(campaign: Campaign, cycle: number, start: Versions): Promise<CycleRecord> {
+/** Runs the cycle that follows `past`. */
+export async function runCycle(campaign: Campaign, past: CycleRecord[]): Promise<CycleRecord> {
   const { config, dir, buffer, emit } = campaign;
+  const cycle = past.length;
+  const start = past.at(-1) ?? {
+    harnessVersion: campaign.seed.version,
+    modelVersion: BASE,
+    bestModelVersion: BASE,
+  };
+  const order = await takeOrder(dir, cycle);
   const record: CycleRecord = {
     cycle,
-    harnessVersion: start.harnessVersion,
+    harnessVersion: order?.version ?? start.harnessVersion,
     modelVersion: start.modelVersion,
     bestModelVersion: start.bestModelVersion,
     trainReward: null,
@@ -34,14 +45,11 @@ export async function runCycle(campaign: Campaign, cycle: number, start: Version
   if (cycle > 0) await step("collect", collect);
   if (cycle > 0 && evolves(config)) await step("evolve", evolve);
   if (cycle > 0 && trains(config)) await step("train", train);
-  if (cycle % config.measure.every === 0 || cycle === config.cycles) await step("measure", measure);
+  const isLast = cycle === config.cycles || (!trains(config) && (await pauseOf(campaign, [...past, record])));
+  if (cycle % config.measure.every === 0 || isLast) await step("measure", measure);
 
-  const [{ tokens }] = await buffer.query<{ tokens: number }>(
-    `SELECT coalesce(sum(prompt_tokens + completion_tokens), 0) AS tokens
-     FROM turns WHERE cycle = $cycle AND origin <> 'import' AND NOT replayed`,
-    { cycle },
-  );
-  record.tokens = tokens;
+  if (order) record.harnessNote = [order.note, record.harnessNote].filter(Boolean).join("; ");
+  record.tokens = await recordUsage(campaign, cycle);
   await buffer.record("cycles", [record]);
   return record;
 }

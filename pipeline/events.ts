@@ -4,6 +4,7 @@ import type { CycleRecord } from "../core/types.ts";
 export type CampaignEvent =
   | { type: "download"; file: string; bytes: number; total: number }
   | { type: "progress"; cycle: number; activity: string; done: number; total: number }
+  | { type: "paused"; reason: string }
   | { type: "step"; cycle: number; step: string; seconds: number; result: Partial<CycleRecord> };
 
 export type Listener = (event: CampaignEvent) => void;

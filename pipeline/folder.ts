@@ -18,7 +18,7 @@ export interface Manifest {
   fixed: Record<string, unknown>;
 }
 
-async function readJson<T>(path: string): Promise<T | null> {
+export async function readJson<T>(path: string): Promise<T | null> {
   if (!existsSync(path)) return null;
   try {
     return JSON.parse(await readFile(path, "utf8"));

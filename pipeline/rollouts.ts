@@ -18,20 +18,21 @@ export interface Job {
 }
 
 const CONCURRENCY = 256;
-/** Episodes are stored this many at a time; a crash loses at most these. */
-const FLUSH = 256;
+/** Episodes are stored this many at a time, or sooner if they come slowly; a crash loses at most these. */
+const [FLUSH, FLUSH_MS] = [256, 10_000];
 
 /** The episodes in the order of the jobs. */
 export async function rollouts(
-  campaign: Pick<Campaign, "config" | "environment" | "emit"> & {
-    buffer: Pick<Campaign["buffer"], "read" | "append">;
-  },
+  campaign: Pick<Campaign, "config" | "environment" | "emit"> &
+    Partial<Pick<Campaign, "models" | "secrets">> & {
+      buffer: Pick<Campaign["buffer"], "read" | "append">;
+    },
   cycle: number,
   origin: Origin,
   { harness: harnesses, model }: Agent,
   jobs: Job[],
 ): Promise<Trajectory[]> {
-  const { config, buffer, environment, emit } = campaign;
+  const { config, buffer, environment, emit, models, secrets } = campaign;
   const planned = jobs.map((job) => {
     const { task, sample, draw, temperature } = job;
     const harness = harnesses.pick(task.prompt);
@@ -65,7 +66,7 @@ export async function rollouts(
     const { id, task, sample } = job;
     const seed = seedOf(config.seed, job.draw, task.id, sample);
     const trajectory: Trajectory = {
-      ...(await runEpisode(environment, { ...config.rollout, ...job, model, seed })),
+      ...(await runEpisode(environment, { ...config.rollout, ...job, model, models, secrets, seed })),
       id,
       taskId: task.id,
       prompt: task.prompt,
@@ -83,7 +84,9 @@ export async function rollouts(
   }
 
   for (const job of planned) if (!results.has(job.id)) void queue.add(() => run(job).catch(stop));
+  const timer = setInterval(() => unsaved.length > 0 && save(), FLUSH_MS);
   await queue.onIdle();
+  clearInterval(timer);
   if (unsaved.length > 0) save();
   await Promise.all(saves);
   if (failures.length > 0) throw failures[0];

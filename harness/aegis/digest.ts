@@ -28,6 +28,8 @@ export interface Digest {
   clusters: Cluster[];
   /** The batch, and from earlier cycles the best episode of each task. */
   memory: Trajectory[];
+  /** The tools of the batch's tasks, each name once. */
+  tools: ToolSpec[];
   hasTools: boolean;
 }
 
@@ -73,5 +75,6 @@ export async function digest(
   const clusters = [...new Set(kinds)]
     .map((kind) => ({ kind, trajectories: failures.filter((_, i) => kinds[i] === kind) }))
     .sort((a, b) => b.trajectories.length - a.trajectories.length);
-  return { batch, clusters, memory, hasTools: [...tools.values()].some((list) => list.length > 0) };
+  const distinct = [...new Map([...tools.values()].flat().map((tool) => [tool.name, tool])).values()];
+  return { batch, clusters, memory, tools: distinct, hasTools: distinct.length > 0 };
 }

@@ -1,25 +1,16 @@
 /** One round of AEGIS: digest, plan, propose, critique, gate. */
-import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import { hashOf } from "../../core/random.ts";
-import type { CandidateRecord, Decision, ToolSpec } from "../../core/types.ts";
+import type { CandidateRecord, Decision } from "../../core/types.ts";
+import { diffOf } from "../diff.ts";
 import type { Ruling } from "../gate/gate.ts";
-import type { Proposal } from "../gate/trial.ts";
-import type { Harness } from "../harness.ts";
-import { objection } from "./critique.ts";
-import { type Digest, digest, FAILURES } from "./digest.ts";
-import { type PastEdit, plan } from "./plan.ts";
-import { type Candidate, propose } from "./propose.ts";
-
-export interface Round {
-  buffer: ReplayBuffer;
-  cycle: number;
-  /** The harness, or the variant, to edit. */
-  parent: Harness;
-  toolsOf(trainTaskId: string): Promise<ToolSpec[]>;
-  settings: { candidates: number };
-  /** Only rulings come back, never a validation episode. */
-  gate(proposals: Proposal[]): Promise<Ruling[]>;
-}
+import { vet } from "./critique.ts";
+import { digest, FAILURES } from "./digest.ts";
+import { pastEdits } from "./history.ts";
+import { type Candidate, isAccepted, proposalOf, riskOf } from "./manifest.ts";
+import { plan } from "./plan.ts";
+import { propose } from "./propose.ts";
+import type { Round, Study } from "./round.ts";
+import { RISKS } from "./settings.ts";
 
 export interface Evolution {
   /** The version to serve from now on, if an edit shipped. */
@@ -27,8 +18,9 @@ export interface Evolution {
   note: string;
 }
 
-const UNTRIED = {
+const UNTRIED: Omit<Decision, "reason"> = {
   shipped: false,
+  stage: "critic",
   pairs: 0,
   pairIds: "[]",
   effect: null,
@@ -38,55 +30,64 @@ const UNTRIED = {
   callsSaved: 0,
 };
 
-function whyNothing({ batch, clusters }: Digest): string {
-  if (batch.length === 0) return "no signal: no train episode got a reward";
-  if (clusters.length === 0) return "no signal: every train episode succeeded";
-  return `no signal: no edit is left to try where ${FAILURES[clusters[0].kind]}`;
+const MAX_DIFF_CHARACTERS = 20_000;
+
+/** The candidates, the most promising first, or why there are none. */
+async function candidatesOf(study: Study): Promise<Candidate[] | string> {
+  const { digest, parent, past, settings } = study;
+  if (digest.batch.length === 0) return "no train episode got a reward";
+  if (digest.clusters.length === 0) return "every train episode succeeded";
+  if (settings.agent || settings.command) return (await import("./meta/stages.ts")).metaCandidates(study);
+  const drafts = propose(parent, plan(digest, past), digest).slice(0, settings.candidates);
+  if (drafts.length === 0) return `no edit is left to try where ${FAILURES[digest.clusters[0].kind]}`;
+  return Promise.all(drafts.map((draft) => vet(draft, study)));
 }
 
-function proposalOf({ harness, manifest }: Candidate): Proposal {
-  return {
-    harness,
-    fixes: manifest.fixes,
-    fired: ({ effects }) => effects.some(({ processor }) => processor === manifest.signature),
+function recordOf(round: Round, candidate: Candidate, index: number, ruling?: Ruling): CandidateRecord {
+  const { cycle, parent, settings } = round;
+  const { harness, manifest } = candidate;
+  const files = harness?.files ?? (isAccepted(candidate) ? undefined : candidate.files);
+  const risk = harness ? riskOf(parent, harness) : null;
+  const record: CandidateRecord = {
+    ...(ruling?.decision ?? { ...UNTRIED, reason: candidate.objection as string }),
+    id: `c-${hashOf(cycle, harness?.version ?? [parent.version, index]).slice(0, 10)}`,
+    cycle,
+    parentVersion: parent.version,
+    harnessVersion: harness?.version ?? null,
+    edit: manifest?.signature ?? "unreadable",
+    manifest: JSON.stringify(manifest ?? null),
+    diff: files ? diffOf(parent.files, files).slice(0, MAX_DIFF_CHARACTERS) : null,
+    risk,
+    serves: ruling?.harness.version ?? null,
   };
+  const waits = record.shipped && risk && RISKS.indexOf(risk) > RISKS.indexOf(settings.maxRisk);
+  return waits ? { ...record, shipped: false, approval: "waiting" } : record;
 }
 
 export async function evolve(round: Round): Promise<Evolution> {
-  const { buffer, cycle, parent } = round;
-  const evidence = await digest(buffer, cycle, parent.version, round.toolsOf);
-  const past = await buffer.query<PastEdit>(
-    "SELECT edit, shipped FROM candidates WHERE cycle < $cycle ORDER BY cycle, NOT shipped, id",
-    { cycle },
-  );
-  const candidates = propose(parent, plan(evidence, past), evidence).slice(0, round.settings.candidates);
-  const tried = candidates.filter((candidate) => objection(candidate) === null);
-  const rulings = await round.gate(tried.map(proposalOf));
+  const { buffer, cycle, parent, environment } = round;
+  const tasks = new Map(environment.tasks.map((task) => [task.id, task]));
+  const toolsOf = async (id: string) => {
+    const task = tasks.get(id);
+    return task ? (await environment.start(task)).tools : [];
+  };
+  const study: Study = {
+    ...round,
+    digest: await digest(buffer, cycle, parent.version, toolsOf),
+    past: await pastEdits(buffer, cycle),
+  };
+  const candidates = await candidatesOf(study);
+  if (typeof candidates === "string") return { shipped: null, note: `no signal: ${candidates}` };
 
-  const records = candidates.map((candidate): CandidateRecord => {
-    const ruling: Ruling | undefined = rulings[tried.indexOf(candidate)];
-    const decision: Decision = ruling?.decision ?? {
-      ...UNTRIED,
-      stage: "critic",
-      reason: objection(candidate) as string,
-    };
-    return {
-      ...decision,
-      id: `c-${hashOf(cycle, candidate.harness.version).slice(0, 10)}`,
-      cycle,
-      parentVersion: parent.version,
-      harnessVersion: candidate.harness.version,
-      edit: candidate.manifest.signature,
-      manifest: JSON.stringify(candidate.manifest),
-    };
-  });
+  const tried = candidates.filter(isAccepted);
+  const rulings = await round.gate(tried.map((candidate) => proposalOf(candidate, study.digest.batch)));
+  const rulingOf = new Map<Candidate, Ruling>(tried.map((candidate, i) => [candidate, rulings[i]]));
+  const records = candidates.map((candidate, i) => recordOf(round, candidate, i, rulingOf.get(candidate)));
   await buffer.record("candidates", records);
-  const winner = records.find(({ shipped }) => shipped);
-  if (winner) {
-    const shipped = rulings.find(({ decision }) => decision.shipped)?.harness.version as string;
-    return { shipped, note: `shipped ${winner.edit}: ${winner.reason}` };
-  }
-  const note =
-    records.length > 0 ? `rejected ${records.map(({ edit }) => edit).join(", ")}` : whyNothing(evidence);
-  return { shipped: null, note };
+
+  const winner = records.find(({ shipped, approval }) => shipped || approval);
+  if (!winner) return { shipped: null, note: `rejected ${records.map(({ edit }) => edit).join(", ")}` };
+  const { id, edit, reason, serves = null } = winner;
+  if (winner.approval) return { shipped: null, note: `${id} waits for approval: ${edit}, ${reason}` };
+  return { shipped: serves, note: `shipped ${edit}: ${reason}` };
 }

@@ -1,13 +1,8 @@
-/** The Planner: which remedies to try, for which failures, in which order. */
+/** The built-in Planner: which remedies to try, for which failures, in which order. */
 import type { Trajectory } from "../../core/types.ts";
 import type { Digest, Failure } from "./digest.ts";
+import { missesOf, type PastEdit } from "./history.ts";
 import { REMEDIES, type Remedy } from "./remedies.ts";
-
-/** All that evolution learns from validation: whether an edit shipped. */
-export interface PastEdit {
-  edit: string;
-  shipped: boolean;
-}
 
 export interface Direction {
   remedy: Remedy;
@@ -20,11 +15,10 @@ export interface Direction {
 
 /** Directions that have missed least come first, so that no single one takes every cycle. */
 export function plan({ clusters }: Digest, past: PastEdit[]): Direction[] {
-  const recent = past.slice(past.findLastIndex(({ shipped }) => shipped) + 1);
   return REMEDIES.flatMap((remedy) => {
     const treated = clusters.filter(({ kind }) => remedy.treats.includes(kind));
     if (treated.length === 0) return [];
-    const misses = recent.filter(({ edit }) => edit === remedy.processor.name).length;
+    const misses = missesOf(past, remedy.processor.name).length;
     return {
       remedy,
       cause: treated[0].kind,

@@ -1,31 +1,13 @@
-/** The Evolver: turns directions into edited harnesses, each with a manifest. */
-import { type Harness, withProcessor } from "../harness.ts";
+/** The built-in Evolver: turns directions into edited harnesses, each with a manifest. */
+import { changedPaths, type Harness, withProcessor } from "../harness.ts";
 import { type Digest, FAILURES } from "./digest.ts";
+import type { Draft, Manifest } from "./manifest.ts";
 import type { Direction } from "./plan.ts";
-
-export interface Manifest {
-  kind: "processor";
-  rootCause: string;
-  /** Ids of trajectories that show the failure. */
-  evidence: string[];
-  files: string[];
-  /** Train tasks that it should fix, and those that pass now and could break. */
-  fixes: string[];
-  risks: string[];
-  /** The processor that must show among an episode's effects if the edit fired. */
-  signature: string;
-}
-
-export interface Candidate {
-  harness: Harness;
-  manifest: Manifest;
-  misses: number;
-}
 
 const CITED = 5;
 
-export function propose(parent: Harness, directions: Direction[], digest: Digest): Candidate[] {
-  return directions.flatMap(({ remedy, cause, failures, misses }) => {
+export function propose(parent: Harness, directions: Direction[], digest: Digest): Draft[] {
+  return directions.flatMap(({ remedy, cause, failures }) => {
     const settings = remedy.fill(digest, failures);
     if (settings === null) return [];
     const harness = withProcessor(parent, remedy.processor, settings);
@@ -35,14 +17,14 @@ export function propose(parent: Harness, directions: Direction[], digest: Digest
     const manifest: Manifest = {
       kind: "processor",
       rootCause: FAILURES[cause],
-      evidence: failures.slice(0, CITED).map(({ id }) => id),
-      files: Object.keys({ ...parent.files, ...harness.files }).filter(
-        (path) => parent.files[path] !== harness.files[path],
-      ),
+      evidence: failures
+        .slice(0, CITED)
+        .map(({ id, turns }) => ({ trajectory: id, turn: Math.max(0, turns.length - 1) })),
+      files: changedPaths(parent.files, harness.files),
       fixes: [...fixes],
       risks: [...solved].filter((id) => !fixes.has(id)),
       signature: remedy.processor.name,
     };
-    return { harness, manifest, misses };
+    return { files: harness.files, manifest };
   });
 }

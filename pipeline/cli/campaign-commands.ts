@@ -1,7 +1,7 @@
 /** `coevo init`, `run` and `status`. */
 import { join } from "node:path";
 import { type Command, Option } from "commander";
-import { dirOption } from "./options.ts";
+import { dirOption, setOption } from "./options.ts";
 
 interface RunFlags {
   dir: string;
@@ -28,22 +28,25 @@ async function run(path: string, flags: RunFlags): Promise<void> {
     return;
   }
   const { progressTo } = await import("./progress.ts");
-  const { cycleTable, nextCommands } = await import("./summary.ts");
+  const { cycleTable, nextCommands, statusNotes } = await import("./summary.ts");
+  const { campaignStatus } = await import("../status.ts");
   const cycles = await runCampaign(config, { dir: flags.dir, onEvent: progressTo(process.stderr) });
-  console.log(flags.json ? JSON.stringify(cycles) : cycleTable(cycles));
-  if (!flags.json)
-    console.log(`\n${nextCommands(flags.dir, process.argv.slice(2), cycles[cycles.length - 1])}`);
+  if (flags.json) return console.log(JSON.stringify(cycles));
+  const notes = statusNotes(flags.dir, await campaignStatus(flags.dir));
+  const next = nextCommands(flags.dir, process.argv.slice(2), cycles[cycles.length - 1]);
+  console.log([cycleTable(cycles), ...notes, next].join("\n\n"));
 }
 
 async function status(flags: { dir: string; json?: boolean }): Promise<void> {
   const { campaignStatus } = await import("../status.ts");
-  const { cycleTable } = await import("./summary.ts");
+  const { cycleTable, statusNotes } = await import("./summary.ts");
   const status = await campaignStatus(flags.dir);
   if (flags.json) return console.log(JSON.stringify(status));
   const { state, mode, planned, trajectories, cycles } = status;
   const done = Math.max(0, cycles.length - 1);
   console.log(`${state}: ${done} of ${planned} cycles, mode ${mode}, ${trajectories} trajectories`);
   if (cycles.length > 0) console.log(`\n${cycleTable(cycles)}`);
+  for (const note of statusNotes(flags.dir, status)) console.log(`\n${note}`);
   if (state === "stopped") console.log("\nThe same coevo run command goes on from here.");
 }
 
@@ -76,11 +79,7 @@ export function addCampaignCommands(program: Command): void {
       ]),
     )
     .option("--seed <n>", "the campaign's seed")
-    .option(
-      "--set <key=value>",
-      "override a setting; may be repeated",
-      (item: string, list: string[] = []) => [...list, item],
-    )
+    .addOption(setOption())
     .option("--dry-run", "check the config, tasks and harness, print the settings, and run nothing")
     .option("--json", "print the cycles as JSON")
     .action(run);

@@ -4,11 +4,14 @@ import { Command, CommanderError } from "commander";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { addBufferCommands } from "./buffer-commands.ts";
 import { addCampaignCommands } from "./campaign-commands.ts";
+import { addHarnessCommands } from "./harness-commands.ts";
+import { inertLines } from "./text.ts";
 
 const program = new Command("coevo")
   .description("Improve an LLM agent's harness and its model together.")
   .exitOverride();
 addCampaignCommands(program);
+addHarnessCommands(program);
 addBufferCommands(program);
 
 try {
@@ -17,7 +20,7 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    console.error(`coevo: ${messageOf(error)}`);
+    console.error(`coevo: ${inertLines(messageOf(error))}`);
     process.exitCode = error instanceof InputError ? 2 : 1;
   }
 }

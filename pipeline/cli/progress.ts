@@ -1,6 +1,7 @@
 /** Progress on stderr: one line that rewrites itself on a terminal, and plain lines in a log. */
 import type { CampaignEvent, Listener } from "../events.ts";
 import { percent } from "./summary.ts";
+import { inert } from "./table.ts";
 
 const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
 
@@ -13,6 +14,8 @@ function describe(event: CampaignEvent): [string, boolean] {
     }
     case "progress":
       return [`cycle ${event.cycle}: ${event.activity} ${event.done}/${event.total}`, false];
+    case "paused":
+      return [`stopping: ${event.reason}`, true];
     case "step": {
       const { trainReward, testSuccess, harnessNote, modelNote } = event.result;
       const outcome =
@@ -33,6 +36,6 @@ export function progressTo(stream: NodeJS.WriteStream): Listener {
     const [text, stays] = describe(event);
     if (!stays && Date.now() - shown < interval) return;
     shown = Date.now();
-    stream.write(stream.isTTY ? `\r\x1b[K${text}${stays ? "\n" : ""}` : `${text}\n`);
+    stream.write(stream.isTTY ? `\r\x1b[K${inert(text)}${stays ? "\n" : ""}` : `${inert(text)}\n`);
   };
 }

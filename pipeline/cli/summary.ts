@@ -1,6 +1,8 @@
 /** What `run` and `status` print: a row per cycle, and what to try next. */
 import { relative } from "node:path";
 import type { CycleRecord } from "../../core/types.ts";
+import type { CampaignStatus } from "../status.ts";
+import type { Usage } from "../usage.ts";
 import { renderTable } from "./table.ts";
 
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
@@ -22,6 +24,29 @@ export function shellWord(word: string): string {
   return /^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
+export function usageTable(usage: Usage[]): string {
+  return renderTable(
+    usage.map(({ role, calls, promptTokens, completionTokens, cost }) => ({
+      role,
+      calls,
+      "prompt tokens": promptTokens,
+      "completion tokens": completionTokens,
+      cost: cost ?? undefined,
+    })),
+  );
+}
+
+/** Usage by role, unless the table of cycles says it all, and what waits for the user. */
+export function statusNotes(dir: string, { usage, waiting }: CampaignStatus): string[] {
+  const command = (verb: string): string => `  npx coevo harness ${verb} ${waiting} --dir ${shellWord(dir)}`;
+  return [
+    ...(usage.length > 1 || usage[0]?.cost ? [usageTable(usage)] : []),
+    ...(waiting
+      ? [`${waiting} waits for approval:\n${command("diff")}\n${command("approve")} [--refuse]`]
+      : []),
+  ];
+}
+
 /** `args` are the arguments that the run was started with. */
 export function nextCommands(dir: string, args: string[], last: CycleRecord): string {
   const folder = shellWord(relative(".", dir) || ".");
@@ -30,7 +55,7 @@ export function nextCommands(dir: string, args: string[], last: CycleRecord): st
     "Next:",
     `  npx coevo sql "SELECT cycle, edit, shipped, reason FROM candidates ORDER BY cycle" --dir ${folder}`,
     `  npx coevo sql "SELECT harness_version, model_version, avg(reward) FROM trajectories WHERE split = 'train' GROUP BY ALL" --dir ${folder}`,
-    `  ls ${folder}/harnesses/${last.harnessVersion}`,
+    `  npx coevo harness show --dir ${folder}`,
     `  npx coevo ${again.map(shellWord).join(" ")} --cycles ${last.cycle + 1}`,
   ].join("\n");
 }

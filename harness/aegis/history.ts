@@ -1,0 +1,48 @@
+/** The record of earlier edits. */
+import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import type { Params } from "../../buffer/database.ts";
+import type { CandidateRecord } from "../../core/types.ts";
+
+/** The candidates that meet the SQL condition, the oldest first. */
+export async function readCandidates(
+  buffer: ReplayBuffer,
+  where: string,
+  params?: Params,
+): Promise<CandidateRecord[]> {
+  const rows = await buffer.query<object>(
+    `FROM candidates WHERE ${where} ORDER BY cycle, NOT shipped, id`,
+    params,
+  );
+  const fieldOf = (column: string): string => column.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
+  return rows.map(
+    (row) =>
+      Object.fromEntries(
+        Object.entries(row).map(([column, value]) => [fieldOf(column), value]),
+      ) as CandidateRecord,
+  );
+}
+
+/** All that evolution learns from validation is whether an edit shipped. */
+export interface PastEdit
+  extends Pick<CandidateRecord, "cycle" | "edit" | "shipped" | "stage" | "diff" | "verdict"> {
+  /** Null where the gate decided. */
+  reason: string | null;
+}
+
+export async function pastEdits(buffer: ReplayBuffer, before: number): Promise<PastEdit[]> {
+  const records = await readCandidates(buffer, "cycle < $before", { before });
+  return records.map(({ cycle, edit, shipped, stage, diff, verdict, reason }) => ({
+    cycle,
+    edit,
+    shipped,
+    stage,
+    diff,
+    verdict,
+    reason: stage === "critic" || stage === "screen" ? reason : null,
+  }));
+}
+
+/** The rejections of this edit since anything last shipped. */
+export function missesOf(past: PastEdit[], name: string): PastEdit[] {
+  return past.slice(past.findLastIndex(({ shipped }) => shipped) + 1).filter(({ edit }) => edit === name);
+}

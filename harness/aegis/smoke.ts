@@ -1,0 +1,74 @@
+/** The smoke test for new code: real episodes of train tasks, with replies that cost no model call. */
+import type { Trajectory, Turn } from "../../core/types.ts";
+import type { Model, ModelReply } from "../../models/model.ts";
+import type { Environment } from "../../tasks/environment.ts";
+import { runEpisode } from "../agent.ts";
+import { type HarnessTool, specOf } from "../components.ts";
+import type { Harness } from "../harness.ts";
+
+const EPISODES = 3;
+const EXAMPLES: Record<string, unknown> = {
+  string: "a",
+  number: 1,
+  integer: 1,
+  boolean: true,
+  array: [],
+  object: {},
+};
+
+type Reply = Pick<Turn, "text" | "calls">;
+
+/** Gives the replies in order, whatever it is asked. */
+function reciter(replies: Reply[]): Model {
+  const left = [...replies];
+  const counts = {
+    promptIds: null,
+    completionIds: null,
+    logprobs: null,
+    promptTokens: 0,
+    completionTokens: 0,
+  };
+  async function generate(): Promise<ModelReply> {
+    const { text = "", calls } = left.shift() ?? {};
+    return { ...counts, text, calls, finish: "stop" };
+  }
+  return { version: "smoke", tokenizer: null, generate };
+}
+
+function callOf(tool: HarnessTool): Reply {
+  const args = Object.entries(specOf(tool).parameters.properties ?? {}).map(([key, schema]) => [
+    key,
+    schema.enum?.[0] ?? EXAMPLES[schema.type ?? "string"],
+  ]);
+  return { text: "", calls: [{ name: tool.name, arguments: JSON.stringify(Object.fromEntries(args)) }] };
+}
+
+/** Recites recorded episodes, and calls each tool that has code once. Gives the first error, or null. */
+export async function smokeTest(
+  harness: Harness,
+  environment: Environment,
+  modelNames: string[],
+  recorded: Trajectory[],
+): Promise<string | null> {
+  const runs = recorded
+    .slice(0, EPISODES)
+    .map(({ taskId, turns }) => ({ taskId, replies: turns as Reply[] }));
+  for (const tool of harness.tools.filter(({ code }) => code !== undefined)) {
+    runs.push({ taskId: runs[0].taskId, replies: [callOf(tool)] });
+  }
+  for (const { taskId, replies } of runs) {
+    const model = reciter(replies);
+    const { status, feedback } = await runEpisode(environment, {
+      harness,
+      model,
+      models: Object.fromEntries(modelNames.map((name) => [name, model])),
+      task: environment.tasks.find(({ id }) => id === taskId) as Environment["tasks"][number],
+      seed: 0,
+      temperature: 1,
+      maxTokens: 1,
+      maxTurns: Math.max(1, replies.length),
+    });
+    if (status === "error") return feedback;
+  }
+  return null;
+}

@@ -1,0 +1,79 @@
+/** What the agents of one episode share: its task, its models, its budget of turns and its record. */
+import { messageOf } from "../core/errors.ts";
+import { seedOf } from "../core/random.ts";
+import { redact } from "../core/secrets.ts";
+import type { Effect, Turn } from "../core/types.ts";
+import { ContextOverflow, type Model, RequestRefused } from "../models/model.ts";
+import type { Session, Task, ToolResult } from "../tasks/environment.ts";
+import type { Harness } from "./harness.ts";
+import { type Request, replayed } from "./replay.ts";
+
+export interface EpisodeSettings {
+  harness: Harness;
+  model: Model;
+  /** Further models, by the names that sub-agents and routes use. */
+  models?: Record<string, Model>;
+  task: Task;
+  seed: number;
+  temperature: number;
+  maxTokens: number;
+  /** Model calls, those of sub-agents included. */
+  maxTurns: number;
+  /** A recorded episode's turns, to take replies from while the requests are the same. */
+  replay?: Turn[];
+  /** Values that are hidden wherever a tool shows them. */
+  secrets?: string[];
+}
+
+/** The model itself is down. That says nothing of the episode, so it stops the run instead. */
+export class ModelFailure extends Error {}
+
+export class Run {
+  readonly turns: Turn[] = [];
+  readonly effects: Effect[] = [];
+  /** A tool that ends the task has succeeded. */
+  done = false;
+
+  constructor(
+    readonly settings: EpisodeSettings,
+    readonly session: Session,
+  ) {}
+
+  get tokens(): number {
+    return this.turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
+  }
+
+  modelOf(name: string | null): Model {
+    const { model, models = {} } = this.settings;
+    if (name !== null && !Object.hasOwn(models, name)) throw new Error(`No model is named "${name}".`);
+    return name === null ? model : models[name];
+  }
+
+  async ask(request: Request): Promise<Turn> {
+    const turn = replayed(this.settings.replay ?? [], this.turns, request) ?? (await this.#sample(request));
+    this.turns.push(turn);
+    return turn;
+  }
+
+  async #sample(request: Request): Promise<Turn> {
+    const { model = null, agent, ...asked } = request;
+    const { seed, maxTokens } = this.settings;
+    try {
+      const reply = await this.modelOf(model).generate({
+        ...asked,
+        maxTokens,
+        seed: seedOf(seed, this.turns.length),
+      });
+      return { ...request, ...reply, sampled: model === null, replayed: false, toolCalls: [] };
+    } catch (cause) {
+      if (cause instanceof ContextOverflow || cause instanceof RequestRefused) throw cause;
+      throw new ModelFailure(messageOf(cause), { cause });
+    }
+  }
+
+  async call(name: string, args: unknown): Promise<ToolResult> {
+    const result = await this.session.call(name, args);
+    this.done ||= !result.error && this.session.tools.some((tool) => tool.name === name && tool.final);
+    return { ...result, text: redact(result.text, this.settings.secrets ?? []) };
+  }
+}

@@ -1,0 +1,46 @@
+/** The library. Everything that the command line does is one call here. Model runtimes and clients load on first use. */
+
+// The buffer
+export { ReplayBuffer } from "./buffer/buffer.ts";
+export { type ImportOptions, type ImportResult, importTrajectories } from "./buffer/import/import.ts";
+export { InputError } from "./core/errors.ts";
+export type * from "./core/types.ts";
+// Your own processors and tools
+export {
+  defineProcessor,
+  type Episode,
+  type Events,
+  type Handlers,
+  Interrupt,
+  type Processor,
+} from "./harness/hooks.ts";
+export { registerProcessor } from "./harness/processors/index.ts";
+// A harness in your own program
+export { type AgentOptions, type AgentResult, runAgent } from "./harness/run.ts";
+export type { ToolCode } from "./harness/sandbox/code.ts";
+export { type HarnessSet, readHarnessSet } from "./harness/variants.ts";
+export { loadModel, type ModelSettings } from "./models/load.ts";
+export {
+  ContextOverflow,
+  type Model,
+  type ModelReply,
+  type ModelRequest,
+  RequestRefused,
+} from "./models/model.ts";
+// Campaigns
+export { checkCampaign, type RunOptions, runCampaign } from "./pipeline/campaign.ts";
+export { Config, loadConfig } from "./pipeline/config.ts";
+export { type EvalOptions, type Evaluation, evaluate } from "./pipeline/evaluate.ts";
+export type { CampaignEvent } from "./pipeline/events.ts";
+export {
+  approveHarness,
+  diffHarness,
+  exportHarness,
+  findHarness,
+  harnessLog,
+  rollBackHarness,
+} from "./pipeline/harnesses.ts";
+export { initCampaign } from "./pipeline/init.ts";
+export type { Policy } from "./pipeline/policy.ts";
+export { type CampaignStatus, campaignStatus } from "./pipeline/status.ts";
+export { final, tool, toolbox } from "./tasks/tools.ts";
