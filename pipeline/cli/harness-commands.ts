@@ -14,15 +14,16 @@ interface Flags {
 
 const library = () => import("../harnesses.ts");
 const NAME = "a version, a candidate's id, a cycle's number, seed or current";
+const REJECTED = {
+  critic: "refused untried",
+  screen: "rejected on train tasks",
+  gate: "rejected at the gate",
+};
 
 function entryOf(record: CandidateRecord): string {
   const { id, cycle, edit, shipped, approval, stage, reason, risk, verdict, serves } = record;
   const share = (value?: number | null): string => (value == null ? "n/a" : percent(value));
-  const fate = shipped
-    ? `shipped as ${serves}`
-    : approval
-      ? `approval ${approval}`
-      : `rejected at the ${stage}`;
+  const fate = shipped ? `shipped as ${serves}` : approval ? `approval ${approval}` : REJECTED[stage];
   const lines = [`cycle ${cycle}  ${id}  ${edit}${risk ? ` (${risk} risk)` : ""}`, `  ${fate}: ${reason}`];
   if (verdict) {
     const fixes = `fixes: precision ${share(record.fixPrecision)}, recall ${share(record.fixRecall)}`;

@@ -5,7 +5,7 @@ import { harnessOf } from "../../harness/harness.ts";
 import { harnessSet } from "../../harness/variants.ts";
 import { ContextOverflow, InputError, loadModel, runAgent, tool, toolbox } from "../../index.ts";
 import { regexOf } from "../../models/http/servers.ts";
-import { ask } from "../support/tiny-model.ts";
+import { ask, tinyModel } from "../support/tiny-model.ts";
 import { type Body, idsOf, KEY, type Kind, send, serve } from "./server.ts";
 
 const tools = toolbox([
@@ -227,3 +227,9 @@ test.each<Kind>(["openai", "anthropic"])(
     expect(elsewhere.headers).toEqual([]);
   },
 );
+
+test("a program loads the embedded model by the same call", async () => {
+  const model = await loadModel({ provider: "embedded", model: tinyModel() });
+  const harness = harnessWith({ "processors/constrain-answer.yaml": "choices: [red]" });
+  expect((await runAgent({ harness, model, prompt: "Pick." })).answer).toBe("red");
+});

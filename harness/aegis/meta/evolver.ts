@@ -1,5 +1,6 @@
 /** The Evolver as a model: it drills into the evidence with read-only tools, then writes one edit at a time. */
 import { z } from "zod";
+import type { Harness } from "../../harness.ts";
 import type { Draft, Refused } from "../manifest.ts";
 import type { Study } from "../round.ts";
 import { ask } from "./ask.ts";
@@ -70,11 +71,11 @@ async function drill(study: Study, findings: Finding[], directions: Direction[])
   return [...found];
 }
 
-const Change = z.strictObject({
-  path: harnessPath,
-  action: z.enum(["write", "append", "remove"]),
-  text: z.string(),
-});
+/** A harness that is only its prompt has nothing to remove, so the choice is not offered. */
+function changeOf({ files }: Harness) {
+  const actions = z.enum(Object.keys(files).length > 1 ? ["write", "append", "remove"] : ["write", "append"]);
+  return z.strictObject({ path: harnessPath, action: actions, text: z.string() });
+}
 
 const FORM = `Reply with JSON: {"changes": [{"path": path, "action": "write", "append" or "remove", "text": text}],
 "manifest": ${MANIFEST_FORM}}`;
@@ -87,7 +88,7 @@ export async function modelEvolver(
   const { parent, digest } = study;
   const found = await drill(study, findings, directions);
   const schema = z.strictObject({
-    changes: z.array(Change).meta({ maxItems: 8 }),
+    changes: z.array(changeOf(parent)).meta({ maxItems: 8 }),
     manifest: statedManifest(digest),
   });
   return async ({ direction, context, closing }) => {
