@@ -5,6 +5,7 @@ export { ReplayBuffer } from "./buffer/buffer.ts";
 export { type ImportOptions, type ImportResult, importTrajectories } from "./buffer/import/import.ts";
 export { InputError } from "./core/errors.ts";
 export type * from "./core/types.ts";
+export type { ExportManifest, ExportOptions } from "./grpo/export/export.ts";
 // Your own processors and tools
 export {
   defineProcessor,
@@ -28,10 +29,11 @@ export {
   RequestRefused,
 } from "./models/model.ts";
 // Campaigns
-export { checkCampaign, type RunOptions, runCampaign } from "./pipeline/campaign.ts";
+export { checkCampaign, type RunOptions, runCampaign, trainCampaign } from "./pipeline/campaign.ts";
 export { Config, loadConfig } from "./pipeline/config.ts";
 export { type EvalOptions, type Evaluation, evaluate } from "./pipeline/evaluate.ts";
 export type { CampaignEvent } from "./pipeline/events.ts";
+export { exportBatch } from "./pipeline/export.ts";
 export {
   approveHarness,
   diffHarness,

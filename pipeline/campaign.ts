@@ -14,10 +14,11 @@ import { saveHarness } from "./agents.ts";
 import { type Config, evolves, trains } from "./config.ts";
 import { runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
-import { checkSame, lock, type Manifest, writeJson, writeManifest } from "./folder.ts";
+import { checkSame, hasRun, lock, type Manifest, writeJson, writeManifest } from "./folder.ts";
 import { pauseOf } from "./pause.ts";
 import type { Policy } from "./policy.ts";
 import { checkRoles, connectRoles, type Roles } from "./roles.ts";
+import { readSavedConfig, saveConfig } from "./saved-config.ts";
 import { readCycles } from "./status.ts";
 
 export interface Campaign extends Roles {
@@ -91,8 +92,12 @@ export async function checkCampaign(config: Config, dir: string): Promise<Inputs
   return { environment, harness, sizes, fixed };
 }
 
-/** Runs until cycle `config.cycles` exists, going on from whatever `dir` holds. Gives all its cycles. */
-export async function runCampaign(config: Config, options: RunOptions): Promise<CycleRecord[]> {
+/** Takes the folder, and gives the campaign to `action`. */
+async function withCampaign<T>(
+  config: Config,
+  options: RunOptions,
+  action: (campaign: Campaign, fixed: Manifest["fixed"]) => Promise<T>,
+): Promise<T> {
   const dir = resolve(options.dir);
   const emit = options.onEvent ?? (() => {});
   const { environment, harness, fixed } = await checkCampaign(config, dir);
@@ -101,6 +106,7 @@ export async function runCampaign(config: Config, options: RunOptions): Promise<
   let buffer: ReplayBuffer | undefined;
   try {
     await writeManifest(dir, config.cycles, fixed);
+    await saveConfig(dir, config);
     await writeJson(
       join(dir, "tasks.json"),
       Object.fromEntries(environment.tasks.map(({ id, split }) => [id, split])),
@@ -109,9 +115,19 @@ export async function runCampaign(config: Config, options: RunOptions): Promise<
     buffer = await ReplayBuffer.open(dir, { create: true });
     await buffer.defineView(
       "advantages",
-      advantagesView({ ...config.train, scale: "std", tokenizer: roles.policy.tokenizer }),
+      advantagesView({ ...config.train, tokenizer: roles.policy.tokenizer }),
     );
-    const campaign: Campaign = { ...roles, config, dir, buffer, environment, seed: harness, emit };
+    return await action({ ...roles, config, dir, buffer, environment, seed: harness, emit }, fixed);
+  } finally {
+    await buffer?.close();
+    await unlock();
+  }
+}
+
+/** Runs until cycle `config.cycles` exists, going on from whatever `dir` holds. Gives all its cycles. */
+export function runCampaign(config: Config, options: RunOptions): Promise<CycleRecord[]> {
+  return withCampaign(config, options, async (campaign, fixed) => {
+    const { dir, buffer, emit } = campaign;
     const cycles = await readCycles(buffer);
     while (cycles.length <= config.cycles) {
       const pause = trains(config) ? null : await pauseOf(campaign, cycles);
@@ -124,8 +140,27 @@ export async function runCampaign(config: Config, options: RunOptions): Promise<
       cycles.push(await runCycle(campaign, cycles));
     }
     return cycles;
-  } finally {
-    await buffer?.close();
-    await unlock();
-  }
+  });
+}
+
+/** Adds a cycle that only trains, on the buffer as it stands and with the settings that the campaign last had. */
+export async function trainCampaign(options: RunOptions): Promise<CycleRecord> {
+  const config = await readSavedConfig(options.dir);
+  if (!config)
+    throw new InputError(
+      `${options.dir} names no model to train. Start it with coevo run CONFIG --cycles 0.`,
+    );
+  if (!trains(config))
+    throw new InputError(
+      `The campaign in ${options.dir} has the mode ${config.mode}, which keeps its model fixed.`,
+    );
+  return withCampaign(config, options, async (campaign) => {
+    const cycles = await readCycles(campaign.buffer);
+    if (cycles.length === 0 || hasRun(campaign.dir, cycles.length, "collect")) {
+      throw new InputError(
+        `Cycle ${cycles.length} in ${options.dir} is under way. Finish it with coevo run.`,
+      );
+    }
+    return runCycle(campaign, cycles, { trainOnly: true });
+  });
 }

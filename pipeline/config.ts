@@ -95,10 +95,10 @@ export async function loadConfig(path: string, overrides: string[] = []): Promis
   const { tasks, harness, policy, evolve } = config;
   const isEmbedded = policy.provider === "embedded";
   const isFolder = isEmbedded && existsSync(beside(policy.model));
-  const command = evolve.command && {
-    ...evolve.command,
-    run: evolve.command.run.map((word) => (/^\.\.?\//.test(word) ? beside(word) : word)),
-  };
+  const located = (words: string[]): string[] =>
+    words.map((word) => (/^\.\.?\//.test(word) ? beside(word) : word));
+  const command = evolve.command && { ...evolve.command, run: located(evolve.command.run) };
+  const { command: trainer } = config.train;
   if (isEmbedded && !isFolder && !/^\w[\w.-]*(\/\w[\w.-]*)?$/.test(policy.model)) {
     throw new InputError(
       `${path}: policy.model: "${policy.model}" is neither a folder nor a Hugging Face name.`,
@@ -109,6 +109,14 @@ export async function loadConfig(path: string, overrides: string[] = []): Promis
     tasks: tasks.suite ? tasks : { ...tasks, file: beside(tasks.file) },
     harness: beside(harness),
     evolve: { ...evolve, command },
+    train: {
+      ...config.train,
+      command: trainer && {
+        ...trainer,
+        run: located(trainer.run),
+        reload: trainer.reload && located(trainer.reload),
+      },
+    },
     policy: { ...policy, model: isFolder ? beside(policy.model) : policy.model },
   };
 }

@@ -2,7 +2,7 @@
 import type { CycleRecord } from "../core/types.ts";
 import type { Campaign } from "./campaign.ts";
 import { evolves, trains } from "./config.ts";
-import { once } from "./folder.ts";
+import { hasRun, once } from "./folder.ts";
 import { takeOrder } from "./orders.ts";
 import { pauseOf } from "./pause.ts";
 import { BASE } from "./policy.ts";
@@ -14,7 +14,11 @@ import { train } from "./steps/train.ts";
 import { recordUsage } from "./usage.ts";
 
 /** Runs the cycle that follows `past`. */
-export async function runCycle(campaign: Campaign, past: CycleRecord[]): Promise<CycleRecord> {
+export async function runCycle(
+  campaign: Campaign,
+  past: CycleRecord[],
+  { trainOnly = false } = {},
+): Promise<CycleRecord> {
   const { config, dir, buffer, emit } = campaign;
   const cycle = past.length;
   const start = past.at(-1) ?? {
@@ -42,10 +46,12 @@ export async function runCycle(campaign: Campaign, past: CycleRecord[]): Promise
     emit({ type: "step", cycle, step: name, seconds, result });
   }
 
-  if (cycle > 0) await step("collect", collect);
-  if (cycle > 0 && evolves(config)) await step("evolve", evolve);
+  // A cycle that has trained without collecting was begun by coevo train, and ends as that.
+  const samples = cycle > 0 && !trainOnly && (hasRun(dir, cycle, "collect") || !hasRun(dir, cycle, "train"));
+  if (samples) await step("collect", collect);
+  if (samples && evolves(config)) await step("evolve", evolve);
   if (cycle > 0 && trains(config)) await step("train", train);
-  const isLast = cycle === config.cycles || (!trains(config) && (await pauseOf(campaign, [...past, record])));
+  const isLast = cycle >= config.cycles || (!trains(config) && (await pauseOf(campaign, [...past, record])));
   if (cycle % config.measure.every === 0 || isLast) await step("measure", measure);
 
   if (order) record.harnessNote = [order.note, record.harnessNote].filter(Boolean).join("; ");

@@ -86,6 +86,12 @@ export async function lock(dir: string): Promise<() => Promise<void>> {
   };
 }
 
+const stepPath = (dir: string, cycle: number, step: string): string =>
+  join(dir, "steps", `${cycle}-${step}.json`);
+
+export const hasRun = (dir: string, cycle: number, step: string): boolean =>
+  existsSync(stepPath(dir, cycle, step));
+
 /** Runs a step of a cycle unless it has finished before, and gives its result either way. */
 export async function once<T>(
   dir: string,
@@ -93,7 +99,7 @@ export async function once<T>(
   step: string,
   run: () => Promise<T>,
 ): Promise<{ result: T; seconds: number }> {
-  const path = join(dir, "steps", `${cycle}-${step}.json`);
+  const path = stepPath(dir, cycle, step);
   const finished = await readJson<{ result: T; seconds: number }>(path);
   if (finished) return finished;
   const start = performance.now();

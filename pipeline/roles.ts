@@ -37,11 +37,11 @@ export function checkRoles({ models }: Config, harness: HarnessSet): void {
     throw new InputError(`The harness uses the model "${unknown}". Add it to the config, under models.`);
 }
 
-function checkProgram(program: string): void {
+function checkProgram(key: string, program: string): void {
   const folders = isAbsolute(program) ? [""] : (process.env.PATH ?? "").split(delimiter);
   const endings = ["", ...(process.env.PATHEXT?.split(delimiter) ?? [])];
   if (!folders.some((folder) => endings.some((ending) => existsSync(join(folder, program + ending))))) {
-    throw new InputError(`evolve.command: there is no program ${program}.`);
+    throw new InputError(`${key}: there is no program ${program}.`);
   }
 }
 
@@ -62,9 +62,12 @@ async function policyOf(
   const { policy, mode } = config;
   if (policy.provider === "embedded")
     return (await import("./embedded-policy.ts")).embeddedPolicy(config, dir, emit);
+  const { command } = config.train;
+  if (command && trains(config))
+    return (await import("./served-policy.ts")).servedPolicy(config, policy, command, dir);
   const model = await open("policy", policy, temperatures);
   const cause = model.tokenizer
-    ? "coevo trains only the embedded model"
+    ? "a served model needs train.command"
     : `${policy.model} gives no token ids to train on`;
   const refusal = new InputError(`mode: ${mode} trains the policy, but ${cause}. Set mode: harness-only.`);
   if (trains(config)) throw refusal;
@@ -80,7 +83,8 @@ export async function connectRoles(
 ): Promise<Roles> {
   const { rollout, evolve } = config;
   const { agent, command } = evolves(config) ? evolve : { agent: undefined, command: undefined };
-  if (command) checkProgram(command.run[0]);
+  if (command) checkProgram("evolve.command", command.run[0]);
+  if (trains(config) && config.train.command) checkProgram("train.command", config.train.command.run[0]);
   const temperatures = [rollout.temperature, rollout.evalTemperature];
   const models: Roles["models"] = {};
   for (const [name, endpoint] of Object.entries(config.models)) {

@@ -5,14 +5,14 @@ import type { Session, ToolResult } from "./environment.ts";
 
 export interface Tool {
   spec: ToolSpec;
-  run(args: unknown): ToolResult;
+  run(args: unknown): ToolResult | Promise<ToolResult>;
 }
 
 export function tool<Schema extends z.ZodObject>(
   name: string,
   description: string,
   schema: Schema,
-  run: (args: z.infer<Schema>) => ToolResult,
+  run: (args: z.infer<Schema>) => ToolResult | Promise<ToolResult>,
 ): Tool {
   return {
     spec: { name, description, parameters: z.toJSONSchema(schema) as ToolSpec["parameters"] },

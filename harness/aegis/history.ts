@@ -2,6 +2,7 @@
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { Params } from "../../buffer/database.ts";
 import type { CandidateRecord } from "../../core/types.ts";
+import { OUTRUN } from "../gate/gate.ts";
 
 /** The candidates that meet the SQL condition, the oldest first. */
 export async function readCandidates(
@@ -29,8 +30,12 @@ export interface PastEdit
   reason: string | null;
 }
 
+/** An edit that another outran was never decided, so it is not held against its kind. */
 export async function pastEdits(buffer: ReplayBuffer, before: number): Promise<PastEdit[]> {
-  const records = await readCandidates(buffer, "cycle < $before", { before });
+  const records = await readCandidates(buffer, "cycle < $before AND reason <> $outrun", {
+    before,
+    outrun: OUTRUN,
+  });
   return records.map(({ cycle, edit, shipped, stage, diff, verdict, reason }) => ({
     cycle,
     edit,

@@ -6,6 +6,7 @@ import { addBufferCommands } from "./buffer-commands.ts";
 import { addCampaignCommands } from "./campaign-commands.ts";
 import { addHarnessCommands } from "./harness-commands.ts";
 import { inertLines } from "./text.ts";
+import { addTrainingCommands } from "./training-commands.ts";
 
 const program = new Command("coevo")
   .description("Improve an LLM agent's harness and its model together.")
@@ -13,6 +14,7 @@ const program = new Command("coevo")
 addCampaignCommands(program);
 addHarnessCommands(program);
 addBufferCommands(program);
+addTrainingCommands(program);
 
 try {
   await program.parseAsync();

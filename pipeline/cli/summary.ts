@@ -1,9 +1,10 @@
 /** What `run` and `status` print: a row per cycle, and what to try next. */
-import { relative } from "node:path";
 import type { CycleRecord } from "../../core/types.ts";
 import type { CampaignStatus } from "../status.ts";
 import type { Usage } from "../usage.ts";
 import { renderTable } from "./table.ts";
+
+const NOTE_WIDTH = 120;
 
 export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
@@ -13,9 +14,10 @@ export function cycleTable(cycles: CycleRecord[]): string {
       cycle: record.cycle,
       "test success": record.testSuccess === null ? "" : percent(record.testSuccess),
       tokens: record.tokens,
-      harness: record.harnessNote ?? (record.cycle === 0 ? "seed" : "fixed"),
       model: record.modelNote ?? (record.cycle === 0 ? "base" : "fixed"),
+      harness: record.harnessNote ?? (record.cycle === 0 ? "seed" : "fixed"),
     })),
+    NOTE_WIDTH,
   );
 }
 
@@ -49,7 +51,7 @@ export function statusNotes(dir: string, { usage, waiting }: CampaignStatus): st
 
 /** `args` are the arguments that the run was started with. */
 export function nextCommands(dir: string, args: string[], last: CycleRecord): string {
-  const folder = shellWord(relative(".", dir) || ".");
+  const folder = shellWord(dir);
   const again = args.filter((arg, i) => !arg.startsWith("--cycles") && args[i - 1] !== "--cycles");
   return [
     "Next:",

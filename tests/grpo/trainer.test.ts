@@ -73,6 +73,21 @@ test("going backward a layer at a time gives the same gradient", async () => {
   expect(layered.loss).toBeCloseTo(whole.loss, 5);
 });
 
+test("a sequence ratio spans the packs of an episode, and KL pulls towards the base model", async () => {
+  const { model, adapter, sequences, architecture } = await sampled(3);
+  for (const [i, term] of sequences.flatMap(({ terms }) => terms).entries())
+    term.behaviourLogprob += Math.sin(i) / 3;
+  const gradient = (settings, size = 4096) =>
+    gradientOf(model, adapter, pack(sequences, size, architecture), { ...SETTINGS, ...settings });
+  const whole = await gradient({ ratio: "sequence" });
+  expect(relativeError(await gradient({ ratio: "sequence" }, 1), whole)).toBeLessThan(1e-4);
+  expect(relativeError(await gradient({}), whole)).toBeGreaterThan(0.01);
+  const penalty = async () => (await gradient({ kl: 1 })).loss - (await gradient({})).loss;
+  expect(await penalty()).toBeGreaterThan(1e-3);
+  for (const { data } of adapter.weights.values()) data.fill(0);
+  expect(await penalty()).toBeCloseTo(0, 6);
+});
+
 test("the recorded backend gives the gradient of TensorFlow.js's own, and that of finite differences", async () => {
   const { folder, model, adapter, sequences, architecture } = await sampled(3);
   const gradient = (of) => gradientOf(of, adapter, pack(sequences, 4096, architecture), SETTINGS);
