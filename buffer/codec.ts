@@ -239,9 +239,9 @@ export function encode(trajectory: Trajectory): Episode {
   };
 }
 
+/** The turns' ids and log-probs are views of shared arrays: copy one before changing it. */
 export function decode(episode: Episode): Trajectory {
-  const { texts, tape, scores, constraints, pool, steps, calls, reply, closing, ...rest } = episode;
-  const { turnCount, promptTokens, completionTokens, trainable, ...summary } = rest;
+  const { texts, tape, scores, constraints, pool, steps, calls, reply, closing } = episode;
   const call = ({ id, name, arguments: place }: StoredCall): ToolCall => ({
     ...(id !== null && { id }),
     name,
@@ -256,15 +256,17 @@ export function decode(episode: Episode): Trajectory {
     }),
   );
   const messagesAt = (places: ArrayLike<number>): Message[] =>
-    Array.from(places, (place) => messages[place - 1]);
+    messages.length === 0 ? [] : Array.from(places, (place) => messages[place - 1]);
   const ids = ({ start, stop }: Span): Int32Array => tape.subarray(start, stop);
   const turns = steps.map(
     (step): Turn => ({
       messages: messagesAt(step.messages),
       text: texts[step.text - 1],
-      promptIds: step.prompt && joined(Int32Array, step.prompt.map(ids)),
-      completionIds: step.completion && ids(step.completion).slice(),
-      logprobs: step.logprobs && scores.slice(step.logprobs.start, step.logprobs.stop),
+      promptIds:
+        step.prompt &&
+        (step.prompt.length === 1 ? ids(step.prompt[0]) : joined(Int32Array, step.prompt.map(ids))),
+      completionIds: step.completion && ids(step.completion),
+      logprobs: step.logprobs && scores.subarray(step.logprobs.start, step.logprobs.stop),
       promptTokens: step.prompt_tokens,
       completionTokens: step.completion_tokens,
       temperature: step.temperature,
@@ -283,5 +285,26 @@ export function decode(episode: Episode): Trajectory {
     const result = stored.result === null ? null : texts[stored.result - 1];
     turns[stored.turn].toolCalls.push({ ...call(stored), result, error: stored.error });
   }
-  return { ...summary, turns, ...(closing && { closing: messagesAt(closing) }) };
+  // Field by field: copying with a rest pattern would take most of an export's time.
+  const trajectory: Trajectory = {
+    id: episode.id,
+    taskId: episode.taskId,
+    prompt: episode.prompt,
+    split: episode.split,
+    cycle: episode.cycle,
+    sample: episode.sample,
+    origin: episode.origin,
+    harnessVersion: episode.harnessVersion,
+    modelVersion: episode.modelVersion,
+    tokenizer: episode.tokenizer,
+    status: episode.status,
+    reward: episode.reward,
+    success: episode.success,
+    feedback: episode.feedback,
+    expected: episode.expected,
+    effects: episode.effects,
+    turns,
+  };
+  if (closing) trajectory.closing = messagesAt(closing);
+  return trajectory;
 }

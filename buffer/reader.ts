@@ -11,6 +11,7 @@ import { literal, tableSelect, viewsOf } from "./views.ts";
 
 const EPISODE_FIELDS = Object.keys(COLUMNS.episodes).map((field) => `${columnOf(field)} AS "${field}"`);
 
+const SORT_MEGABYTES = 350;
 const TEXT_FIELDS = new Set(["texts", "pool", "calls", "effects", "prompt", "feedback"]);
 
 export interface ScanOptions {
@@ -172,10 +173,21 @@ export class Reader {
     );
     const query = `SELECT ${fields}, chosen FROM (${sql}) chosen JOIN _episodes e ON e.id = chosen.trajectory_id
       ORDER BY chosen.${orderBy}, e.id`;
-    for await (const [result, chunk] of this.chunks(query, {})) {
-      for (const { chosen, ...episode } of chunk ? rowsIn(result, chunk, true) : []) {
-        yield [decode(episode as unknown as Episode), chosen as Row];
+    // The sort spills to disk beyond this, which leaves room for a few vectors of rows however large they are.
+    const sizes = this.segments.folder
+      .manifest()
+      .tables.episodes.map(({ weight, rows }) => weight / Math.max(1, rows));
+    const limit = Math.ceil(SORT_MEGABYTES + (16 * 2048 * sizes.reduce((a, b) => Math.max(a, b), 0)) / 1e6);
+    const configure = (sql: string): Promise<unknown> =>
+      connected(this.segments.database, (connection) => connection.run(sql));
+    await configure(`SET memory_limit = '${limit}MB'`);
+    try {
+      for await (const [result, chunk] of this.chunks(query, {})) {
+        for (const row of chunk ? rowsIn(result, chunk, true) : [])
+          yield [decode(row as unknown as Episode), row.chosen as Row];
       }
+    } finally {
+      await configure("RESET memory_limit");
     }
   }
 

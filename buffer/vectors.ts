@@ -12,8 +12,6 @@ import {
 import duckdb, { type Vector } from "@duckdb/node-bindings";
 import { joined } from "./codec.ts";
 
-type Values = ArrayLike<unknown> & { slice(start: number, stop: number): Values };
-
 /** The bytes that the vectors behind `values` take, roughly. */
 export function weightOf(value: unknown): number {
   if (typeof value === "string") return 16 + value.length;
@@ -97,7 +95,7 @@ function plain(value: unknown): unknown {
   return typeof value === "object" && value !== null ? String(value) : value;
 }
 
-/** With `typed`, lists of INTEGER and FLOAT come as typed arrays, and must hold no NULL. */
+/** With `typed`, lists of INTEGER and FLOAT come as views of one typed array, and must hold no NULL. */
 export function readVector(vector: Vector, type: DuckDBType, count: number, typed = false): unknown[] {
   const validity = validityOf(vector, count);
   const each = (read: (i: number) => unknown): unknown[] => {
@@ -108,10 +106,13 @@ export function readVector(vector: Vector, type: DuckDBType, count: number, type
   const lists = (itemType: DuckDBType): unknown[] => {
     const [child, size] = [duckdb.list_vector_get_child(vector), duckdb.list_vector_get_size(vector)];
     const Typed = itemType.typeId === Id.INTEGER ? Int32Array : itemType.typeId === Id.FLOAT && Float32Array;
-    const items: Values =
+    const items =
       typed && Typed ? new Typed(dataOf(child, size, 4)) : readVector(child, itemType, size, typed);
     const entries = new Uint32Array(dataOf(vector, count, 16));
-    return each((i) => items.slice(entries[4 * i], entries[4 * i] + entries[4 * i + 2]));
+    return each((i) => {
+      const [start, stop] = [entries[4 * i], entries[4 * i] + entries[4 * i + 2]];
+      return Array.isArray(items) ? items.slice(start, stop) : items.subarray(start, stop);
+    });
   };
   switch (type.typeId) {
     case Id.VARCHAR: {

@@ -1,6 +1,6 @@
 # HarnessX (arXiv 2606.14249): a strong meta-agent runs all four stages, with up to four candidates a round,
 # the seesaw rule, variants, and an end after three rounds in which nothing ships.
-# The tasks are the bundled suite; put your own in their place. Training needs policy: { provider: embedded }.
+# The tasks are the bundled suite; put your own in their place. To train too, add train.command.
 tasks: { suite: errands }
 harness: ./harnesses/errands
 policy: { provider: openai, baseUrl: http://127.0.0.1:8000/v1, model: Qwen/Qwen3.5-9B }

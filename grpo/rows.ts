@@ -49,7 +49,10 @@ function follows(turn: Sampled, before: Sampled): boolean {
 function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row[] {
   const last = turns[turns.length - 1];
   const length = last.promptIds.length + last.completionIds.length;
-  const [ids, mask, logprobs] = [new Int32Array(length), new Uint8Array(length), new Float32Array(length)];
+  // One allocation for the three, which is most of what a row costs.
+  const bytes = new ArrayBuffer(9 * length);
+  const [ids, logprobs] = [new Int32Array(bytes, 0, length), new Float32Array(bytes, 4 * length, length)];
+  const mask = new Uint8Array(bytes, 8 * length, length);
   const allowed: Row["allowed"] = new Map();
   ids.set(last.promptIds);
   ids.set(last.completionIds, last.promptIds.length);
@@ -66,8 +69,18 @@ function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row[] {
     }
   }
   const end = mask.lastIndexOf(1) + 1;
-  const cut = { ids: ids.subarray(0, end), mask: mask.subarray(0, end), logprobs: logprobs.subarray(0, end) };
-  return end > 0 ? [{ ...cut, episode, temperature: temperatureOf(last), allowed }] : [];
+  const row = { ids, mask, logprobs, episode, temperature: temperatureOf(last), allowed };
+  if (end === length) return [row];
+  return end > 0
+    ? [
+        {
+          ...row,
+          ids: ids.subarray(0, end),
+          mask: mask.subarray(0, end),
+          logprobs: logprobs.subarray(0, end),
+        },
+      ]
+    : [];
 }
 
 export function rowsOf(episode: Episode, reach: Reach): Row[] {

@@ -78,7 +78,9 @@ class ReplayTrainer(GRPOTrainer):
             with torch.no_grad(), model.disable_adapter():
                 inputs["ref_per_token_logps"] = self._get_per_token_logps_and_entropies(model, ids, real)[0]
         # TRL's metrics would wait for the other processes, which may have other numbers of rows.
-        with patch.multiple(self.accelerator, gather=lambda x: x, gather_for_metrics=lambda x: x, reduce=lambda x, **_: x):
+        with patch.multiple(
+            self.accelerator, gather=lambda x: x, gather_for_metrics=lambda x: x, reduce=lambda x, **_: x
+        ):
             return self._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
 
 

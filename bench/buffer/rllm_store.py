@@ -35,10 +35,7 @@ async def ingest(path: str) -> float:
     await store.list_sessions()
     seconds = 0.0
     for line in sys.stdin:
-        sessions = [
-            [TraceRecord(**fields).model_dump() for fields in session]
-            for session in json.loads(line)
-        ]
+        sessions = [[TraceRecord(**fields).model_dump() for fields in session] for session in json.loads(line)]
         start = time.perf_counter()
         await asyncio.gather(*map(store_session, sessions))
         seconds += time.perf_counter() - start

@@ -31,9 +31,7 @@ def main(folder: pathlib.Path, total: int) -> None:
         db.execute(f"FROM {view}").fetchall()
     states = len(set(seen))
     assert states > 3, "the reads did not overlap the writes"
-    print(
-        f"duckdb {duckdb.__version__}: {len(views)} views, {states} states, all whole"
-    )
+    print(f"duckdb {duckdb.__version__}: {len(views)} views, {states} states, all whole")
 
 
 if __name__ == "__main__":

@@ -70,8 +70,7 @@ def errors_of(name: str, out: Path) -> dict[str, float]:
     # Every model here has the default model's tokenizer, whatever class its kind would pick.
     tokenizer = transformers.AutoTokenizer.from_pretrained(DEFAULT)
     wrong_prompts = sum(
-        tokenizer.apply_chat_template(chat["messages"], add_generation_prompt=True, return_dict=False)
-        != chat["ids"]
+        tokenizer.apply_chat_template(chat["messages"], add_generation_prompt=True, return_dict=False) != chat["ids"]
         for chat in dump["chats"]
     )
     base = transformers.AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)

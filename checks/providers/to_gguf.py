@@ -1,4 +1,4 @@
-"""Writes a SmolLM2 or SmolLM3 chat model from the Hugging Face hub as a 16-bit GGUF file.
+"""Writes a SmolLM2 or SmolLM3 chat model from the Hugging Face hub or a folder as a 16-bit GGUF file.
 
 Usage: to_gguf.py MODEL OUT. conda-forge's llama.cpp comes without a converter.
 """
@@ -23,14 +23,9 @@ KINDS = {
 
 def write_vocabulary(writer: gguf.GGUFWriter, folder: Path, splitter: str) -> None:
     tokenizer = json.loads((folder / "tokenizer.json").read_text())
-    tokens = {
-        i: (text, gguf.TokenType.NORMAL)
-        for text, i in tokenizer["model"]["vocab"].items()
-    }
+    tokens = {i: (text, gguf.TokenType.NORMAL) for text, i in tokenizer["model"]["vocab"].items()}
     for added in tokenizer["added_tokens"]:
-        kind = (
-            gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
-        )
+        kind = gguf.TokenType.CONTROL if added["special"] else gguf.TokenType.USER_DEFINED
         tokens[added["id"]] = (added["content"], kind)
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre(splitter)
@@ -46,14 +41,14 @@ def write_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_feed_forward_length(config["intermediate_size"])
     writer.add_head_count(config["num_attention_heads"])
     writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_rope_freq_base(config["rope_theta"])
+    writer.add_rope_freq_base(config.get("rope_parameters", config)["rope_theta"])
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
 def main(model: str, out: str) -> None:
-    folder = Path(
-        snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.jinja"])
-    )
+    folder = Path(model)
+    if not folder.is_dir():
+        folder = Path(snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.jinja"]))
     config = json.loads((folder / "config.json").read_text())
     architecture, splitter = KINDS[config["model_type"]]
     writer = gguf.GGUFWriter(out, gguf.MODEL_ARCH_NAMES[architecture])
@@ -67,15 +62,9 @@ def main(model: str, out: str) -> None:
                 weight = tensors.get_tensor(name).astype(np.float32)
                 if "q_proj" in name or "k_proj" in name:
                     # transformers rotates row i of a head with row i + half, and llama.cpp with its neighbour.
-                    weight = (
-                        weight.reshape(-1, 2, half, weight.shape[1])
-                        .swapaxes(1, 2)
-                        .reshape(weight.shape)
-                    )
+                    weight = weight.reshape(-1, 2, half, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
                 stored = weight if weight.ndim == 1 else weight.astype(np.float16)
-                writer.add_tensor(
-                    f"{names.get_name(name.removesuffix('.weight'))}.weight", stored
-                )
+                writer.add_tensor(f"{names.get_name(name.removesuffix('.weight'))}.weight", stored)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

@@ -14,7 +14,7 @@ import torch
 
 ROOT = Path(__file__).parents[2]
 sys.path.append(str(ROOT / "integrations"))
-from verl_batch import read_batch  # noqa: E402
+from verl_batch import read_batch
 
 
 def export(campaign: str, name: str, out: Path) -> Path:
@@ -38,7 +38,9 @@ def main(campaign: str, out: Path) -> None:
     batch = read_batch(str(export(campaign, "verl", out / "verl.parquet")))
     batch.check_consistency()
     tensors = batch.batch
-    assert [ids[real == 1].tolist() for ids, real in zip(tensors["input_ids"], tensors["attention_mask"], strict=True)] == sequences
+    assert [
+        ids[real == 1].tolist() for ids, real in zip(tensors["input_ids"], tensors["attention_mask"], strict=True)
+    ] == sequences
     assert torch.equal(torch.cat([tensors["prompts"], tensors["responses"]], 1), tensors["input_ids"])
     assert tensors["rm_scores"].sum(-1).tolist() == [row["reward"] for row in rows]
     assert list(batch.non_tensor_batch["uid"]) == [row["group_id"] for row in rows]

@@ -106,11 +106,19 @@ export async function choose(
     needs["no sampled token ids and log-probs"] = "trainable";
     needs["another or an unknown tokenizer"] =
       tokenizer === null ? "false" : `tokenizer = ${literal(tokenizer)}`;
-    if (!reach.compile) {
-      const temperature =
-        reach.temperature === undefined ? "" : ` AND coalesce(temperature, 1) = ${reach.temperature}::DOUBLE`;
+    const temperature =
+      reach.temperature === undefined ? "" : ` AND coalesce(temperature, 1) = ${reach.temperature}::DOUBLE`;
+    const [live, reachable] = [
+      "sampled AND temperature IS DISTINCT FROM 0",
+      `"constraint" IS NULL${temperature}`,
+    ];
+    // The condition reads every turn each time that it is used, so it is left out where it would change nothing.
+    if (
+      !reach.compile &&
+      (await buffer.query(`SELECT 1 FROM turns WHERE ${live} AND NOT (${reachable}) LIMIT 1`)).length > 0
+    ) {
       needs["a constraint or temperature that the format cannot reproduce"] =
-        `id IN (SELECT trajectory_id FROM turns WHERE sampled AND temperature IS DISTINCT FROM 0 AND "constraint" IS NULL${temperature})`;
+        `id IN (SELECT trajectory_id FROM turns WHERE ${live} AND ${reachable})`;
     }
   }
   const all = advantagesOf([scope, ...Object.values(needs)].join(" AND "), selection);

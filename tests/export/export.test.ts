@@ -82,7 +82,7 @@ test("Arrow, Parquet and JSONL hold the same native rows", async () => {
     constrained_positions: [],
     allowed_ids: [],
     reward: 1,
-    advantage: expect.closeTo(0.707106, 5),
+    advantage: expect.closeTo(Math.SQRT1_2, 5),
     group_id: "t",
     task_id: "t",
     trajectory_id: "t-1",
@@ -148,8 +148,8 @@ test("what cannot train is left out and counted, and shifts no group's mean", as
   ]);
   const { out, manifest } = await run("trl", "a.jsonl");
   expect(lines(out).map(({ advantage }) => advantage)).toEqual([
-    expect.closeTo(-0.7071),
-    expect.closeTo(0.7071),
+    expect.closeTo(-Math.SQRT1_2),
+    expect.closeTo(Math.SQRT1_2),
   ]);
   expect(manifest).toMatchObject({ tokenizer: "vocab", temperature: 1, turnsLeftOut: 2 });
   expect(manifest.leftOut).toEqual({
@@ -269,6 +269,6 @@ test("chats without token ids export as messages and ATIF, and both import again
   expect(lines(join(root, "messages/part-00000.jsonl"))[1]).toMatchObject({
     task_id: "t",
     reward: 1,
-    advantage: expect.closeTo(0.7071),
+    advantage: expect.closeTo(Math.SQRT1_2),
   });
 });

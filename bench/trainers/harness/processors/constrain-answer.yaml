@@ -1,0 +1,1 @@
+choices: [weather, alarm, timer, calculator, definition, spelling, translate, directions]
