@@ -241,7 +241,7 @@ export function encode(trajectory: Trajectory): Episode {
 
 /** The turns' ids and log-probs are views of shared arrays: copy one before changing it. */
 export function decode(episode: Episode): Trajectory {
-  const { texts, tape, scores, constraints, pool, steps, calls, reply, closing } = episode;
+  const { texts, tape, scores, constraints, pool, steps, calls, closing } = episode;
   const call = ({ id, name, arguments: place }: StoredCall): ToolCall => ({
     ...(id !== null && { id }),
     name,

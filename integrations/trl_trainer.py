@@ -33,7 +33,7 @@ class ReplayTrainer(GRPOTrainer):
     rows: list[Row]
     scored: torch.Tensor
 
-    def _get_per_token_logps_and_entropies(  # type: ignore[override]
+    def _get_per_token_logps_and_entropies(
         self, model: Any, input_ids: torch.Tensor, attention_mask: torch.Tensor, *_: Any, **__: Any
     ) -> Any:
         places = [(i, at) for i, row in enumerate(self.rows) for at, on in enumerate(row["loss_mask"]) if on]
@@ -81,7 +81,7 @@ class ReplayTrainer(GRPOTrainer):
         with patch.multiple(
             self.accelerator, gather=lambda x: x, gather_for_metrics=lambda x: x, reduce=lambda x, **_: x
         ):
-            return self._compute_loss(model, inputs)  # type: ignore[no-untyped-call]
+            return self._compute_loss(model, inputs)
 
 
 def trainer_of(model: Any, tokenizer: Any, settings: dict[str, Any], out: Path) -> ReplayTrainer:
@@ -100,7 +100,7 @@ def trainer_of(model: Any, tokenizer: Any, settings: dict[str, Any], out: Path) 
         report_to="none",
     )
     unused = Dataset.from_dict({"prompt": [""]})
-    trainer = ReplayTrainer(model, lambda **_: [], config, unused, processing_class=tokenizer)  # type: ignore[arg-type]
+    trainer = ReplayTrainer(model, lambda **_: [], config, unused, processing_class=tokenizer)
     trainer.current_gradient_accumulation_steps = 1
     return trainer
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ WHERE sampled ORDER BY group_id, trajectory_id, turn"""
 
 def lists(column: Any) -> list[Any]:
     values, offsets = column.values.to_numpy(), column.offsets.to_pylist()
-    return [values[start:end] for start, end in zip(offsets, offsets[1:], strict=False)]
+    return [values[start:end] for start, end in pairwise(offsets)]
 
 
 def rows(batches: Any) -> Iterator[dict[str, Any]]:
@@ -33,7 +33,8 @@ def rows(batches: Any) -> Iterator[dict[str, Any]]:
         columns = [lists(batch[name]) for name in ["prompt_ids", "completion_ids", "logprobs"]]
         for labels, prompt, completion, logprobs in zip(batch.select(LABELS).to_pylist(), *columns, strict=True):
             ids = np.concatenate([prompt, completion])
-            mask, scores = np.zeros(len(ids), np.uint8), np.zeros(len(ids), np.float32)
+            mask: Any = np.zeros(len(ids), np.uint8)
+            scores: Any = np.zeros(len(ids), np.float32)
             mask[len(prompt) :], scores[len(prompt) :] = 1, logprobs
             known = len(row.get("input_ids", []))
             if row.get("trajectory_id") == labels["trajectory_id"] and np.array_equal(row["input_ids"], prompt[:known]):
