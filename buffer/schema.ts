@@ -80,6 +80,7 @@ const RECORDS: { [T in RecordTable]: Record<keyof Records[T], DuckDBType> } = {
     trainReward: DOUBLE,
     testReward: DOUBLE,
     testSuccess: DOUBLE,
+    testErrors: INTEGER,
     harnessNote: VARCHAR,
     modelNote: VARCHAR,
     tokens: BIGINT,

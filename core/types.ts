@@ -212,6 +212,8 @@ export interface CycleRecord {
   trainReward: number | null;
   testReward: number | null;
   testSuccess: number | null;
+  /** Test episodes with the status `error`. They count as failures. */
+  testErrors: number | null;
   /** What evolution and training did, each in a sentence. */
   harnessNote: string | null;
   modelNote: string | null;

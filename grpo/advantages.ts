@@ -3,7 +3,7 @@ import { literal } from "../buffer/views.ts";
 import { InputError } from "../core/errors.ts";
 
 export interface AdvantageOptions {
-  /** How many cycles train, counted back from the buffer's highest. */
+  /** How many cycles train, counted back from the last that has a train episode. */
   window: number;
   /** The most model updates that an episode may be old. */
   maxAge?: number;
@@ -28,13 +28,13 @@ export function inWindow(window: number): string {
   if (!Number.isInteger(window) || window < 1) {
     throw new InputError(`The window must be a whole number of cycles from 1, not ${window}`);
   }
-  return `cycle > (SELECT max(cycle) - ${window} FROM trajectories)`;
+  return `cycle > (SELECT max(cycle) - ${window} FROM trajectories WHERE split = 'train')`;
 }
 
-/** An episode's age is the number of updates served from its cycle up to the buffer's latest. */
+/** An episode's age is the number of updates served from its cycle on, in cycles that have finished. */
 export function isFresh(maxAge: number | undefined): string {
   if (maxAge === undefined) return "true";
-  const served = "SELECT cycle FROM updates WHERE served AND cycle < (SELECT max(cycle) FROM trajectories)";
+  const served = "SELECT cycle FROM updates WHERE served AND cycle <= (SELECT max(cycle) FROM cycles)";
   return `cycle > coalesce((${served} ORDER BY cycle DESC LIMIT 1 OFFSET ${Number(maxAge)}), -1)`;
 }
 

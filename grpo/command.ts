@@ -4,7 +4,7 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promise
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../core/errors.ts";
-import { runProgram } from "../core/process.ts";
+import { runCommand } from "../core/process.ts";
 import { hashOf } from "../core/random.ts";
 import { eachWeight } from "../models/embedded/safetensors.ts";
 import { arrowFormat } from "./export/native.ts";
@@ -83,17 +83,9 @@ export async function trainByCommand(order: Order): Promise<{ version: string; r
   const manifest = { model: order.model, seed: order.seed, settings: maths, steps, ...written };
   await writeFile(join(batch, "manifest.json"), `${JSON.stringify(manifest, null, 2)}\n`);
 
-  const env = { ...process.env, COEVO_BATCH: batch, COEVO_PARENT: order.parentFolder ?? "", COEVO_OUT: out };
+  const variables = { COEVO_BATCH: batch, COEVO_PARENT: order.parentFolder ?? "", COEVO_OUT: out };
   try {
-    const { timedOut, exitCode, errors } = await runProgram(command.run, {
-      cwd: process.cwd(),
-      env,
-      input: "",
-      timeout: command.timeout,
-    });
-    if (timedOut) throw new Error(`it ran for more than ${command.timeout} s`);
-    if (exitCode !== 0)
-      throw new Error(`it ended with code ${exitCode ?? "none"}:\n${errors.slice(-2000).trim()}`);
+    await runCommand(command.run, variables, command.timeout, join(dir, "trainer.log"));
     const version = await versionOf(out);
     const health = await healthOf(join(out, "report.json"), order);
     const folder = join(dir, "models", version);

@@ -28,7 +28,7 @@ export interface Reach {
 
 type Sampled = Turn & { promptIds: Int32Array; completionIds: Int32Array; logprobs: Float32Array };
 
-export const temperatureOf = (turn: Turn): number => turn.temperature ?? 1;
+const temperatureOf = (turn: Turn): number => turn.temperature ?? 1;
 
 export function reaches({ compile, temperature }: Reach, turn: Turn): boolean {
   return (

@@ -1,5 +1,5 @@
 /** Clusters of tasks by their text alone, so that a task that was never seen falls in one too. */
-import { wordsOf } from "./processors/words.ts";
+import { countsOf, termsOf } from "./processors/words.ts";
 
 /** The weight of each word that speaks for the cluster. */
 export type Cluster = Record<string, number>;
@@ -10,7 +10,6 @@ const ITERATIONS = 10;
 const WORDS_KEPT = 40;
 const MAX_PROMPTS = 2000;
 
-const termsOf = (prompt: string): string[] => [...new Set(wordsOf(prompt.toLowerCase()))];
 const indexOfMax = (values: number[]): number => values.indexOf(Math.max(...values));
 
 export function nearest(clusters: Cluster[], prompt: string): number {
@@ -44,8 +43,7 @@ export function clustersOf(allPrompts: string[], count: number): Cluster[] {
   const stride = Math.ceil(allPrompts.length / MAX_PROMPTS);
   const prompts = allPrompts.filter((_, i) => i % stride === 0);
   const documents = prompts.map(termsOf);
-  const counts: Vector = new Map();
-  for (const term of documents.flat()) counts.set(term, (counts.get(term) ?? 0) + 1);
+  const counts = countsOf(documents.flat());
   // A word of one prompt says nothing about any other.
   const rarity: Vector = new Map(
     [...counts].filter(([, n]) => n > 1).map(([term, n]) => [term, Math.log(prompts.length / n)]),

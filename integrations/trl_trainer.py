@@ -1,6 +1,6 @@
 """One coevo model update with TRL's GRPO loss and a PEFT adapter, on CPU or GPU.
 
-    train: { command: { run: [python, trl_trainer.py] } }        # or [accelerate, launch, trl_trainer.py]
+    train: { command: { run: [python, ./trl_trainer.py] } }      # or [accelerate, launch, ./trl_trainer.py]
 
 TRL would sample its own groups and recompute advantages. This hands its loss coevo's advantages and
 behaviour log-probs instead, step by step as the batch's manifest says. Processes share the rows of each step.

@@ -1,3 +1,4 @@
+import { basename, isAbsolute } from "node:path";
 import type { Constraint, Message, ToolSpec, Turn } from "../core/types.ts";
 
 export interface ModelRequest {
@@ -46,3 +47,6 @@ export interface Model {
   unconstrained?: boolean;
   generate(request: ModelRequest): Promise<ModelReply>;
 }
+
+/** Names a model and its tokenizer in a campaign. A folder goes by its last part, so that it can be moved. */
+export const identityOf = (model: string): string => (isAbsolute(model) ? basename(model) : model);

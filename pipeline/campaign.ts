@@ -1,5 +1,5 @@
 /** A campaign: checks its inputs, takes its folder, and runs the cycles that do not exist yet. */
-import { basename, join, resolve } from "node:path";
+import { join, resolve } from "node:path";
 import { ReplayBuffer } from "../buffer/buffer.ts";
 import { InputError } from "../core/errors.ts";
 import { type CycleRecord, SPLITS, type Split } from "../core/types.ts";
@@ -7,14 +7,23 @@ import { advantagesView } from "../grpo/advantages.ts";
 import { fewestTasks } from "../harness/gate/paired-test.ts";
 import { without } from "../harness/harness.ts";
 import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
+import { identityOf } from "../models/model.ts";
 import type { Environment } from "../tasks/environment.ts";
 import { errands } from "../tasks/errands/suite.ts";
 import { tasksFile } from "../tasks/file.ts";
 import { saveHarness } from "./agents.ts";
-import { type Config, evolves, trains } from "./config.ts";
+import { type Config, evolves, isDeterministic, trains } from "./config.ts";
 import { runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
-import { checkSame, hasRun, lock, type Manifest, writeJson, writeManifest } from "./folder.ts";
+import {
+  checkSame,
+  hasRun,
+  lock,
+  type Manifest,
+  refuseIfRunning,
+  writeJson,
+  writeManifest,
+} from "./folder.ts";
 import { pauseOf } from "./pause.ts";
 import type { Policy } from "./policy.ts";
 import { checkRoles, connectRoles, type Roles } from "./roles.ts";
@@ -51,7 +60,7 @@ export async function readTasks({ tasks }: Config): Promise<Environment> {
 
 /** Reads and checks the tasks and the seed harness, and that they suit `dir`. It writes nothing. */
 export async function checkCampaign(config: Config, dir: string): Promise<Inputs> {
-  const { tasks, rollout, train } = config;
+  const { tasks, rollout, train, gate } = config;
   const environment = await readTasks(config);
   const harness = await readHarnessSet(config.harness);
   checkRoles(config, harness);
@@ -61,9 +70,16 @@ export async function checkCampaign(config: Config, dir: string): Promise<Inputs
   if (unknown) throw new InputError(`evolve.protect: ${config.harness} has no component "${unknown}".`);
   const sizes = { train: 0, validation: 0, test: 0 };
   for (const { split } of environment.tasks) sizes[split]++;
+  const [alpha, repeats] = [
+    Math.min(gate.alpha, gate.cycleAlpha),
+    isDeterministic(config) ? 1 : gate.repeats,
+  ];
   const needed = {
     train: 1,
-    validation: evolves(config) && config.gate.rule === "paired" ? fewestTasks(config.gate) : 1,
+    validation:
+      trains(config) || (evolves(config) && gate.rule === "paired")
+        ? fewestTasks({ ...gate, alpha, repeats })
+        : 1,
     test: 1,
   };
   const short = SPLITS.find((split) => sizes[split] < needed[split]);
@@ -77,7 +93,7 @@ export async function checkCampaign(config: Config, dir: string): Promise<Inputs
     seed: config.seed,
     tasks: environment.fingerprint.slice(0, 10),
     harness: harness.version,
-    "policy.model": basename(config.policy.model),
+    "policy.model": identityOf(config.policy.model),
     // Replay knows a model by its name.
     ...Object.fromEntries(
       Object.entries(config.models).map(([name, { model }]) => [`models.${name}`, model]),
@@ -101,6 +117,8 @@ async function withCampaign<T>(
   const dir = resolve(options.dir);
   const emit = options.onEvent ?? (() => {});
   const { environment, harness, fixed } = await checkCampaign(config, dir);
+  // Connecting may reload a server that a running campaign is using.
+  await refuseIfRunning(dir);
   const roles = await connectRoles(config, dir, emit, options.policy);
   const unlock = await lock(dir);
   let buffer: ReplayBuffer | undefined;

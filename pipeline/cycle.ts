@@ -35,6 +35,7 @@ export async function runCycle(
     trainReward: null,
     testReward: null,
     testSuccess: null,
+    testErrors: null,
     harnessNote: null,
     modelNote: null,
     tokens: 0,

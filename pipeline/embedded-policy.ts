@@ -9,6 +9,7 @@ import { type Checkpoint, train } from "../grpo/trainer.ts";
 import { adapterFiles, freshAdapter, readAdapter } from "../models/embedded/adapter.ts";
 import { EmbeddedModel } from "../models/embedded/embedded.ts";
 import { encodeSafetensors, readSafetensors } from "../models/embedded/safetensors.ts";
+import { identityOf } from "../models/model.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
 import { BASE, type Policy } from "./policy.ts";
@@ -33,7 +34,7 @@ export async function embeddedPolicy(config: Config, dir: string, emit: Listener
   }
 
   return {
-    tokenizer: model.name,
+    tokenizer: identityOf(model.name),
     serve: async (version) =>
       model.serve(version, version === BASE ? null : await readAdapter(folderOf(version), architecture)),
     async update(parent: string, groups: Group[], cycle: number) {

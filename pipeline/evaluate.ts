@@ -1,20 +1,22 @@
 /** Scores one harness and one model on one split. It stores nothing. */
-import { basename, resolve } from "node:path";
+import { resolve } from "node:path";
 import { InputError } from "../core/errors.ts";
 import type { Split, Status, Trajectory } from "../core/types.ts";
 import { tokensOf } from "../harness/gate/trial.ts";
 import { without } from "../harness/harness.ts";
 import { type HarnessSet, readHarnessSet, rerouted } from "../harness/variants.ts";
+import { identityOf } from "../models/model.ts";
 import { tasksOf } from "../tasks/environment.ts";
 import { readTasks } from "./campaign.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
+import { refuseIfRunning } from "./folder.ts";
 import { findHarness } from "./harnesses.ts";
 import { BASE, type Policy } from "./policy.ts";
 import { checkRoles, connectRoles } from "./roles.ts";
 import { rollouts } from "./rollouts.ts";
 import { readCycles, withCampaign } from "./status.ts";
-import { mean } from "./steps/step.ts";
+import { scoreOf } from "./steps/step.ts";
 import { priced, type Usage } from "./usage.ts";
 
 export interface EvalOptions {
@@ -37,7 +39,7 @@ export interface Evaluation {
   modelVersion: string;
   split: Split;
   tasks: number;
-  /** Means over the episodes that have a reward. */
+  /** An episode with an error counts as a failure. */
   reward: number | null;
   success: number | null;
   /** Wilson's 95% interval for `success`, with the task as the unit. */
@@ -81,7 +83,8 @@ function latest(config: Config, dir: string): Promise<{ cycle: number; modelVers
   return withCampaign(dir, async (buffer, { fixed }) => {
     const { cycle = 0, modelVersion = BASE } = (await readCycles(buffer)).at(-1) ?? {};
     const { provider, model } = config.policy;
-    const isSame = provider === "embedded" && fixed["policy.model"] === basename(model);
+    const isSame =
+      (provider === "embedded" || config.train.command) && fixed["policy.model"] === identityOf(model);
     return { cycle, modelVersion: isSame ? modelVersion : BASE };
   });
 }
@@ -98,7 +101,15 @@ export async function evaluate(config: Config, options: EvalOptions = {}): Promi
   const harness = (options.without ?? []).reduce(ablated, whole);
   checkRoles(config, harness);
   const { cycle, modelVersion } = dir ? await latest(config, dir) : { cycle: 0, modelVersion: BASE };
-  const roles = await connectRoles({ ...config, mode: "frozen" }, resolve(dir ?? "."), emit, options.policy);
+  // A served model's later versions are reached as in training, which may reload the server.
+  const trainer = config.policy.provider !== "embedded" && dir ? config.train.command : undefined;
+  if (dir && trainer?.reload) await refuseIfRunning(resolve(dir));
+  const roles = await connectRoles(
+    { ...config, mode: trainer ? "model-only" : "frozen" },
+    resolve(dir ?? "."),
+    emit,
+    options.policy,
+  );
 
   const temperature = config.rollout.evalTemperature;
   const jobs = tasks.flatMap((task) =>
@@ -116,17 +127,16 @@ export async function evaluate(config: Config, options: EvalOptions = {}): Promi
 
   const statuses: Evaluation["statuses"] = {};
   for (const { status } of episodes) statuses[status] = (statuses[status] ?? 0) + 1;
-  const success = mean(episodes, "success");
+  const { reward, success } = scoreOf(episodes, environment);
   const successes = episodes.filter((episode) => episode.success).length;
-  const scored = new Set(episodes.filter(({ reward }) => reward !== null).map(({ taskId }) => taskId));
   return {
     harnessVersion: harness.version,
     modelVersion,
     split,
     tasks: tasks.length,
-    reward: mean(episodes, "reward"),
+    reward,
     success,
-    interval: success === null ? null : wilson(success, scored.size),
+    interval: success === null ? null : wilson(success, tasks.length),
     statuses,
     error: episodes.find(({ status }) => status === "error")?.feedback ?? null,
     tokensPerSuccess:

@@ -3,6 +3,7 @@ import { ReplayBuffer } from "../buffer/buffer.ts";
 import { DEFAULT_ADVANTAGES } from "../grpo/advantages.ts";
 import { type ExportManifest, type ExportOptions, exportGroups } from "../grpo/export/export.ts";
 import type { Reach } from "../grpo/rows.ts";
+import { identityOf } from "../models/model.ts";
 import { readSavedConfig } from "./saved-config.ts";
 
 /** Only the embedded model's constraints are masks that can be worked out again. */
@@ -25,8 +26,8 @@ export async function exportBatch(
     Object.entries(options).filter(([, value]) => value !== undefined),
   ) as typeof options;
   const masks = async (tokenizer: string) =>
-    config?.policy.provider === "embedded" && config.policy.model === tokenizer
-      ? masksOf(tokenizer)
+    config?.policy.provider === "embedded" && identityOf(config.policy.model) === tokenizer
+      ? masksOf(config.policy.model)
       : undefined;
   const buffer = await ReplayBuffer.open(dir);
   return exportGroups(buffer, { window, groupBy, scale, maxAge, ...given }, masks).finally(() =>

@@ -69,13 +69,19 @@ export async function owner(dir: string): Promise<number | null> {
 /** The folders that this process holds; a lock with its id on any other is from an earlier life. */
 const held = new Set<string>();
 
+export async function refuseIfRunning(dir: string): Promise<void> {
+  const pid = await owner(dir);
+  if (held.has(dir) || (pid && pid !== process.pid)) {
+    throw new Error(
+      `Process ${pid} is running the campaign in ${dir}. If it is not, delete ${join(dir, "run.lock")}.`,
+    );
+  }
+}
+
 /** Takes the folder for this process, and gives the function that frees it. `dir` is absolute. */
 export async function lock(dir: string): Promise<() => Promise<void>> {
   const path = join(dir, "run.lock");
-  const pid = await owner(dir);
-  if (held.has(dir) || (pid && pid !== process.pid)) {
-    throw new Error(`Process ${pid} is running the campaign in ${dir}. If it is not, delete ${path}.`);
-  }
+  await refuseIfRunning(dir);
   await mkdir(dir, { recursive: true });
   await rm(path, { force: true });
   await writeFile(path, String(process.pid), { flag: "wx" });

@@ -1,7 +1,8 @@
 /** A served model as a policy that trains: the user's command makes checkpoints, and the server loads them. */
+import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError } from "../core/errors.ts";
-import { runProgram } from "../core/process.ts";
+import { runCommand } from "../core/process.ts";
 import { seedOf } from "../core/random.ts";
 import { type Order, trainByCommand } from "../grpo/command.ts";
 import { adaptersOf } from "../models/http/adapters.ts";
@@ -12,25 +13,6 @@ import type { Config } from "./config.ts";
 import { BASE, type Policy } from "./policy.ts";
 
 type Command = Order["settings"]["command"];
-
-async function reload(
-  { reload: program = [], timeout }: Command,
-  name: string,
-  folder: string,
-): Promise<void> {
-  const env = { ...process.env, COEVO_NAME: name, COEVO_CHECKPOINT: folder };
-  const { timedOut, exitCode, errors } = await runProgram(program, {
-    cwd: process.cwd(),
-    env,
-    input: "",
-    timeout,
-  });
-  if (timedOut) throw new Error(`train.command.reload ran for more than ${timeout} s.`);
-  if (exitCode !== 0)
-    throw new Error(
-      `train.command.reload ended with code ${exitCode ?? "none"}:\n${errors.slice(-2000).trim()}`,
-    );
-}
 
 export async function servedPolicy(
   config: Config,
@@ -47,7 +29,15 @@ export async function servedPolicy(
   /** Each version has a name of its own, so no cache of the server can mix two up. */
   async function serve(version: string): Promise<Model> {
     const [name, folder] = [version === BASE ? endpoint.model : version, folderOf(version)];
-    if (command.reload && !(await adapters.lists(name))) await reload(command, name, folder ?? "");
+    if (command.reload && !(await adapters.lists(name))) {
+      await mkdir(dir, { recursive: true });
+      await runCommand(
+        command.reload,
+        { COEVO_NAME: name, COEVO_CHECKPOINT: folder ?? "" },
+        command.timeout,
+        join(dir, "trainer.log"),
+      );
+    }
     const target =
       folder && !command.reload ? await adapters.load(name, folder) : { ...endpoint, model: name };
     if ((folder || command.reload) && !(await adapters.lists(name))) {

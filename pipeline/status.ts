@@ -22,7 +22,8 @@ export function readCycles(buffer: ReplayBuffer): Promise<CycleRecord[]> {
   return buffer.query<CycleRecord>(
     `SELECT cycle, harness_version AS harnessVersion, model_version AS modelVersion, best_model_version AS bestModelVersion,
        train_reward AS trainReward,
-       test_reward AS testReward, test_success AS testSuccess, harness_note AS harnessNote,
+       test_reward AS testReward, test_success AS testSuccess, test_errors AS testErrors,
+       harness_note AS harnessNote,
        model_note AS modelNote, tokens, seconds
      FROM cycles ORDER BY cycle`,
   );

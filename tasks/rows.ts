@@ -33,7 +33,7 @@ function csvRows(text: string, path: string, needed: string[]): Row[] {
     if (!delimiter) continue;
     // Blank lines stand in for the title, so that the parser counts lines as an editor does.
     const table = "\n".repeat(above) + lines.slice(above).join("\n");
-    const options = { delimiter, info: true, relax_column_count: true, relax_quotes: true, ltrim: true };
+    const options = { delimiter, info: true, relax_column_count: true, relax_quotes: true, trim: true };
     let records: { record: string[]; info: { lines: number } }[];
     try {
       records = parse(table, options) as never;
@@ -47,6 +47,11 @@ function csvRows(text: string, path: string, needed: string[]): Row[] {
         throw new InputError(
           `${path}, line ${line}: ${record.length} cells under ${names.length} columns. ` +
             `Put quotes around a cell that holds "${delimiter}".`,
+        );
+      }
+      if (delimiter === "\t" && record.some((cell) => /\n.*\t/.test(cell))) {
+        throw new InputError(
+          `${path}, line ${line}: a cell that starts with a quote above runs on to here, over whole rows. Write that quote as """ and end the cell with one.`,
         );
       }
       const entries = names.map((name, i): [string, string] => [name, record[i] ?? ""]);

@@ -5,7 +5,7 @@ import { writeWhole } from "../../core/files.ts";
 import { Config, ReplayBuffer, runCampaign } from "../../index.ts";
 
 const { WORK = "", PORT, BASE_MODEL, PYTHON = "python3" } = process.env;
-const splits = Object.entries({ train: 6, validation: 2, test: 4 }).flatMap(([split, size]) =>
+const splits = Object.entries({ train: 6, validation: 5, test: 4 }).flatMap(([split, size]) =>
   new Array<string>(size).fill(split),
 );
 await writeWhole(

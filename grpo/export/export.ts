@@ -7,7 +7,7 @@ import { InputError } from "../../core/errors.ts";
 import { groupsOf } from "../groups.ts";
 import type { Reach } from "../rows.ts";
 import { FORMATS, type FormatName } from "./formats.ts";
-import { choose, type Selection } from "./select.ts";
+import { choose, type Selection, UNREACHABLE } from "./select.ts";
 import { type Written, writeShards } from "./write.ts";
 
 export interface ExportOptions extends Selection {
@@ -55,6 +55,8 @@ export async function exportGroups(
   const { sql, tokenizer, reach, episodes, leftOut } = await choose(buffer, format, settings, masks);
   if (episodes === 0) {
     const reasons = Object.entries(leftOut).map(([reason, count]) => `\n  ${count}: ${reason}`);
+    if (leftOut[UNREACHABLE] && format.holds !== "masked")
+      reasons.push("\nThe formats arrow, parquet and jsonl can hold those.");
     throw new InputError(
       `There is nothing to export. ${reasons.length > 0 ? `Episodes left out:${reasons.join("")}` : "No episode matches."}`,
     );

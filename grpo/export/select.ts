@@ -62,6 +62,8 @@ async function tokenizerOf(buffer: ReplayBuffer, scope: string, asked?: string):
   );
 }
 
+export const UNREACHABLE = "a constraint or temperature that the format cannot reproduce";
+
 const LOSS_TURN = "sampled AND logprobs IS NOT NULL AND temperature IS DISTINCT FROM 0";
 
 async function reachOf(
@@ -86,6 +88,9 @@ export async function choose(
   selection: Selection,
   masks: (tokenizer: string) => Promise<Reach["compile"]>,
 ): Promise<Chosen> {
+  // On its own, a mistake in the condition is shown in the user's words.
+  if (selection.where !== undefined)
+    await buffer.query(`SELECT id FROM trajectories WHERE ${selection.where}\nLIMIT 0`);
   const scope = scopeOf(selection);
   const needs: Record<string, string> = {
     "validation or test split": "split = 'train'",
@@ -108,17 +113,13 @@ export async function choose(
       tokenizer === null ? "false" : `tokenizer = ${literal(tokenizer)}`;
     const temperature =
       reach.temperature === undefined ? "" : ` AND coalesce(temperature, 1) = ${reach.temperature}::DOUBLE`;
-    const [live, reachable] = [
-      "sampled AND temperature IS DISTINCT FROM 0",
-      `"constraint" IS NULL${temperature}`,
-    ];
+    const reachable = `"constraint" IS NULL${temperature}`;
     // The condition reads every turn each time that it is used, so it is left out where it would change nothing.
     if (
       !reach.compile &&
-      (await buffer.query(`SELECT 1 FROM turns WHERE ${live} AND NOT (${reachable}) LIMIT 1`)).length > 0
+      (await buffer.query(`SELECT 1 FROM turns WHERE ${LOSS_TURN} AND NOT (${reachable}) LIMIT 1`)).length > 0
     ) {
-      needs["a constraint or temperature that the format cannot reproduce"] =
-        `id IN (SELECT trajectory_id FROM turns WHERE ${live} AND ${reachable})`;
+      needs[UNREACHABLE] = `id IN (SELECT trajectory_id FROM turns WHERE ${LOSS_TURN} AND ${reachable})`;
     }
   }
   const all = advantagesOf([scope, ...Object.values(needs)].join(" AND "), selection);

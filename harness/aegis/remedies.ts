@@ -15,7 +15,7 @@ import { EXTRACTORS, repairAnswer } from "../processors/repair-answer.ts";
 import { repairCalls } from "../processors/repair-calls.ts";
 import { restateTask } from "../processors/restate-task.ts";
 import { trimContext } from "../processors/trim-context.ts";
-import { wordsOf } from "../processors/words.ts";
+import { countsOf, wordsOf } from "../processors/words.ts";
 import { formatCall, looseJson } from "../protocol.ts";
 import type { Digest, Failure } from "./digest.ts";
 
@@ -44,8 +44,7 @@ function onePerTask(trajectories: Trajectory[]): Trajectory[] {
 /** The answers, if they form a closed set: by Good-Turing, at most a tenth of new tasks would need another. */
 function closedAnswers({ memory }: Digest): string[] | null {
   const answers = onePerTask(memory).flatMap(({ expected }) => expected ?? []);
-  const counts = new Map<string, number>();
-  for (const answer of answers) counts.set(answer, (counts.get(answer) ?? 0) + 1);
+  const counts = countsOf(answers);
   const singles = [...counts.values()].filter((count) => count === 1).length;
   const closed = counts.size > 1 && counts.size <= MAX_CHOICES && singles <= answers.length / 10;
   return closed ? [...counts.keys()].sort() : null;

@@ -1,6 +1,6 @@
 /** A new model is served unless it is provably worse on validation than the best one so far. */
 import type { Trajectory } from "../../core/types.ts";
-import { meanOf, negated, pairedTest } from "./paired-test.ts";
+import { evidenceAbove, meanOf, negated } from "./paired-test.ts";
 import { hasRunAll, nextRound } from "./race.ts";
 import { testSettings } from "./rules/paired.ts";
 import { type Arena, describeGain, gains, type Pair } from "./trial.ts";
@@ -18,13 +18,16 @@ export async function gateModel(
   challenge: (twins: Trajectory[]) => Promise<Trajectory[]>,
 ): Promise<ModelRuling> {
   const pairs: Pair[] = [];
-  let worse = "open";
-  while (worse === "open" && !hasRunAll(arena, pairs.length)) {
+  const proves = (values: number[]): boolean => evidenceAbove(values, 0, testSettings(arena, 1)).proven;
+  // It stops only on a proof. Giving up early would stop on the new model's luck, and then crown it for that.
+  while (
+    ![gains(pairs, arena.span), negated(gains(pairs, arena.span))].some(proves) &&
+    !hasRunAll(arena, pairs.length)
+  ) {
     const twins = await nextRound(arena, pairs.length);
     pairs.push(...(await challenge(twins)).map((ours, i) => ({ ours, theirs: twins[i] })));
-    worse = pairedTest(negated(gains(pairs, arena.span)), testSettings(arena, 1));
   }
-  const served = worse !== "yes";
+  const served = !proves(negated(gains(pairs, arena.span)));
   return {
     served,
     best: served && !(meanOf(gains(pairs, arena.span)) < 0),

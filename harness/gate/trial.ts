@@ -91,7 +91,8 @@ export class Trial {
 
   async run(twins: Trajectory[]): Promise<Pair[]> {
     const ours = await this.arena.challenge(this.harness, twins);
-    this.episodes.push(...ours);
+    // Where a router keeps a task with its variant, the candidate's episode is the incumbent's.
+    this.episodes.push(...ours.filter(({ id }, i) => id !== twins[i].id));
     return twins.map((theirs, i) => ({ ours: ours[i], theirs }));
   }
 

@@ -2,7 +2,7 @@
 import { totalmem } from "node:os";
 import * as tf from "@tensorflow/tfjs";
 import { InputError } from "../../core/errors.ts";
-import type { Model } from "../model.ts";
+import { identityOf, type Model } from "../model.ts";
 import type { Adapter } from "./adapter.ts";
 import { type Architecture, parseArchitecture } from "./architecture.ts";
 import { Cache } from "./cache.ts";
@@ -15,7 +15,7 @@ import type { Network, Tensors } from "./transformer.ts";
 
 const MAX_PARAMETERS = 2e9;
 
-export function tensorsOf(weights: Weights): Tensors {
+function tensorsOf(weights: Weights): Tensors {
   return new Map([...weights].map(([name, { data, shape }]) => [name, tf.tensor(data, shape)]));
 }
 
@@ -56,7 +56,7 @@ export class EmbeddedModel {
   readonly #sampler: Sampler;
 
   private constructor(
-    /** The hub name or folder. It also names the tokenizer. */
+    /** The hub name or folder. */
     readonly name: string,
     readonly base: Network,
     readonly tokenizer: ChatTokenizer,
@@ -89,6 +89,10 @@ export class EmbeddedModel {
   /** The base model, or the base with an adapter, as a policy. */
   serve(version: string, adapter: Adapter | null): Model {
     const net = this.network(adapter);
-    return { version, tokenizer: this.name, generate: (request) => this.#sampler.generate(net, request) };
+    return {
+      version,
+      tokenizer: identityOf(this.name),
+      generate: (request) => this.#sampler.generate(net, request),
+    };
   }
 }

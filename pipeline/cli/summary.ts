@@ -12,7 +12,12 @@ export function cycleTable(cycles: CycleRecord[]): string {
   return renderTable(
     cycles.map((record) => ({
       cycle: record.cycle,
-      "test success": record.testSuccess === null ? "" : percent(record.testSuccess),
+      "test success": [
+        record.testSuccess === null ? "" : percent(record.testSuccess),
+        record.testErrors ? `(${record.testErrors} errors)` : "",
+      ]
+        .join(" ")
+        .trim(),
       tokens: record.tokens,
       model: record.modelNote ?? (record.cycle === 0 ? "base" : "fixed"),
       harness: record.harnessNote ?? (record.cycle === 0 ? "seed" : "fixed"),

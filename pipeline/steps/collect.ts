@@ -2,7 +2,7 @@ import { randomOf, shuffled } from "../../core/random.ts";
 import { tasksOf } from "../../tasks/environment.ts";
 import { agentOf } from "../agents.ts";
 import { rollouts } from "../rollouts.ts";
-import { mean, type Step } from "./step.ts";
+import { type Step, scoreOf } from "./step.ts";
 
 /** Half the batch repeats tasks of the window, unsolved ones first, so that groups span versions. */
 export const collect: Step = async (campaign, cycle, versions) => {
@@ -29,10 +29,6 @@ export const collect: Step = async (campaign, cycle, versions) => {
       draw: cycle,
     })),
   );
-  return {
-    trainReward: mean(
-      await rollouts(campaign, cycle, "collect", await agentOf(campaign, versions), jobs),
-      "reward",
-    ),
-  };
+  const episodes = await rollouts(campaign, cycle, "collect", await agentOf(campaign, versions), jobs);
+  return { trainReward: scoreOf(episodes, environment).reward };
 };

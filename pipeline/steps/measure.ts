@@ -1,7 +1,7 @@
 import { tasksOf } from "../../tasks/environment.ts";
 import { agentOf } from "../agents.ts";
 import { rollouts } from "../rollouts.ts";
-import { mean, type Step } from "./step.ts";
+import { type Step, scoreOf } from "./step.ts";
 
 /** Scores the agent on the test split. Nothing but the curve reads the result. */
 export const measure: Step = async (campaign, cycle, versions) => {
@@ -13,5 +13,6 @@ export const measure: Step = async (campaign, cycle, versions) => {
     draw: cycle,
   }));
   const trajectories = await rollouts(campaign, cycle, "measure", await agentOf(campaign, versions), jobs);
-  return { testReward: mean(trajectories, "reward"), testSuccess: mean(trajectories, "success") };
+  const { reward, success, errors } = scoreOf(trajectories, campaign.environment);
+  return { testReward: reward, testSuccess: success, testErrors: errors };
 };

@@ -1,12 +1,27 @@
 import type { CycleRecord, Trajectory } from "../../core/types.ts";
+import { meanOf } from "../../harness/gate/paired-test.ts";
+import { type Environment, rewardRange } from "../../tasks/environment.ts";
 import type { Versions } from "../agents.ts";
 import type { Campaign } from "../campaign.ts";
 
 /** A step of a cycle. It gives the fields of the cycle's record that it decides. */
 export type Step = (campaign: Campaign, cycle: number, versions: Versions) => Promise<Partial<CycleRecord>>;
 
-/** Over the episodes that have a reward. */
-export function mean(trajectories: Trajectory[], field: "reward" | "success"): number | null {
-  const values = trajectories.flatMap((trajectory) => trajectory[field] ?? []).map(Number);
-  return values.length > 0 ? values.reduce((sum, value) => sum + value) / values.length : null;
+/**
+ * An episode with an error counts as the worst failure here, so that scores stay on the same tasks and
+ * breaking on hard ones never raises them. If all have one, there is no score.
+ */
+export function scoreOf(
+  episodes: Trajectory[],
+  environment: Environment,
+): { reward: number | null; success: number | null; errors: number } {
+  const errors = episodes.filter(({ reward }) => reward === null).length;
+  const [lowest] = rewardRange(environment);
+  const mean = (value: (episode: Trajectory) => number): number | null =>
+    errors < episodes.length ? meanOf(episodes.map(value)) : null;
+  return {
+    reward: mean(({ reward }) => reward ?? lowest),
+    success: mean(({ success }) => Number(success)),
+    errors,
+  };
 }

@@ -1,6 +1,7 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readHarnessSet } from "../../harness/variants.ts";
+import { RequestRefused } from "../../models/model.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
 import { campaignStatus } from "../../pipeline/status.ts";
 import { column, openBuffer, scratch } from "../buffer/setup.ts";
@@ -111,6 +112,19 @@ test("a cycle with no signal says why, and the test split is measured first and 
   expect(cycles[1].harnessNote).toBe("no signal: every train episode succeeded");
   expect(cycles[1].modelNote).toMatch(/^no signal: no task in the window has rewards that differ/);
   expect(cycles.map(({ testSuccess }) => testSuccess)).toEqual([1, null, 1, 1]);
+});
+
+test("episodes with an error count as failures in the test score, and are shown", async () => {
+  const script = ({ messages }) => {
+    const [, index, , colour] = messages.at(-1).content.split(" ");
+    if (index >= 10) throw new RequestRefused("no");
+    return colour;
+  };
+  expect((await run(script, { cycles: 0 })).cycles[0]).toMatchObject({
+    testSuccess: 0.25,
+    testReward: 0.25,
+    testErrors: 30,
+  });
 });
 
 test("a validation split too small to pass anything is refused before the start", async () => {

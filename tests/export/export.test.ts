@@ -187,6 +187,8 @@ test("selection by window, cycle, version, condition and age", async () => {
     "updates",
     cycles.map((cycle) => ({ cycle, modelVersion: `m${cycle}`, served: cycle !== 4 })),
   );
+  await buffer.record("cycles", [{ cycle: 4 }]);
+  await buffer.append([trajectoryOf("late", { split: "test", cycle: 9 })]);
   const tasks = async (options) =>
     [...new Set(lines((await run("jsonl", "a.jsonl", options)).out).map(({ task_id }) => task_id))].join("");
   expect(await tasks({})).toBe("2345");
@@ -194,6 +196,8 @@ test("selection by window, cycle, version, condition and age", async () => {
   expect(await tasks({ cycles: [1, 2] })).toBe("12");
   expect(await tasks({ where: "task_id > '3' -- the latest" })).toBe("45");
   expect([await tasks({ maxAge: 0 }), await tasks({ maxAge: 1 })]).toEqual(["45", "345"]);
+  await buffer.record("cycles", [{ cycle: 5 }]);
+  expect(await tasks({ maxAge: 1 })).toBe("45");
 });
 
 test.each(Object.keys(FORMATS))(

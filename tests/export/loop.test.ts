@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { runCampaign } from "../../pipeline/campaign.ts";
+import { evaluate } from "../../pipeline/evaluate.ts";
 import { coevo, column, openBuffer, scratch, write } from "../buffer/setup.ts";
 import { campaignOn, colourRows } from "../support/scripted.ts";
 
@@ -101,13 +102,21 @@ test.each(["vllm", "sglang"])(
 );
 
 test("a reload command may replace the one model that a server holds", async () => {
-  const { url } = await startServer("vllm");
+  const { state, url } = await startServer("vllm");
   const script = `await fetch("${url}/replace", { method: "POST", body: JSON.stringify({ name: process.env.COEVO_NAME }) })`;
   const { config, dir } = campaignAt(url, {
     reload: [process.execPath, "--input-type=module", "-e", script],
   });
   await runCampaign({ ...config, cycles: 1 }, { dir });
   expect((await runCampaign(config, { dir })).map(({ testSuccess }) => testSuccess)).toEqual([0, 1, 1]);
+  expect(await evaluate(config, { dir })).toMatchObject({
+    success: 1,
+    modelVersion: expect.stringMatching(/^m-/),
+  });
+  const served = [...state.models];
+  write(dir, "run.lock", String(process.ppid));
+  await expect(runCampaign(config, { dir })).rejects.toThrow(/is running the campaign/);
+  expect(state.models).toEqual(served);
   expect(await mistagged(dir)).toEqual([]);
 });
 
@@ -124,13 +133,13 @@ test("a trainer that crashes, hangs, or returns NaN or nothing leaves the model 
   const { config, dir, root } = campaignAt(url, {}, { cycles: 1 });
   const faults = {
     crash: /code 1:.*out of memory/s,
-    hang: /more than 0.5 s/,
+    hang: /more than 2 s:\nwarming up/,
     nan: /w in its adapter_model.safetensors is NaN/,
     nothing: /wrote no adapter_model/,
   };
   for (const [fault, message] of Object.entries(faults)) {
     write(root, "fault", fault);
-    const command = { ...config.train.command, timeout: fault === "hang" ? 0.5 : 60 };
+    const command = { ...config.train.command, timeout: fault === "hang" ? 2 : 60 };
     await expect(runCampaign({ ...config, train: { ...config.train, command } }, { dir })).rejects.toThrow(
       message,
     );

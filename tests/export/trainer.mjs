@@ -7,6 +7,7 @@ const fault = existsSync(faultFile) ? readFileSync(faultFile, "utf8") : "";
 const manifest = JSON.parse(readFileSync(`${COEVO_BATCH}/manifest.json`, "utf8"));
 appendFileSync(log, `${JSON.stringify({ parent: COEVO_PARENT, ...manifest })}\n`);
 
+console.log("warming up");
 if (fault === "crash") throw new Error("out of memory");
 if (fault === "hang") await new Promise((resolve) => setTimeout(resolve, 60_000));
 if (fault !== "nothing") {

@@ -15,6 +15,7 @@ const CLEAN = 'prompt,answer,split\n"Agent, please?",007,train\n"Two\nlines","1,
 
 test.each([
   ["clean", CLEAN],
+  ["spaces around quotes", CLEAN.replace('"1,000"', ' "1,000" ')],
   ["a byte-order mark and CRLF", `\uFEFF${CLEAN.replaceAll("\n", "\r\n")}`],
   ["semicolons and capitals", 'Prompt;ANSWER; Split \nAgent, please?;007;Train\n"Two\nlines";1,000;TEST'],
   ["a title and empty rows", `My "big list\n,,\n\n${CLEAN.replace("train\n", "train\n,,\n\n")}\n`],
@@ -50,6 +51,7 @@ test.each([
   ["id,prompt,answer\n1,a,b\n1,c,d", /line 3: line 2 has the same id "1"/],
   ["prompt,answer\na,b\na,c", /line 3: line 2 has the same prompt with another answer/],
   ['prompt,answer\n"a,b\n', /tasks.csv: Quote Not Closed/],
+  ['prompt\tanswer\n"Hi\ta\nb\tc\nd"\te', /line 4: a cell that starts with a quote/],
   ["prompt,answer,Answer\na,b,c", /the column "answer" stands twice/],
   [Buffer.from("prompt,answer\ncaf\xe9,b", "latin1"), /tasks.csv: cannot be read as UTF-8/],
 ])("bad input names the file, the place and the cause (%#)", async (text, message) => {

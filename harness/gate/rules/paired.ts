@@ -44,7 +44,9 @@ function merit({ pairs, arena }: Trial, test: TestSettings): string | false | un
   const values = gains(pairs, arena.span);
   const described = describeGain(pairs, arena.span);
   // Replay makes an edit that seldom fires cheap to try, and slow to show its worth: it gets more patience.
-  const live = pairs.filter(({ ours }) => ours.turns.some((turn) => !turn.replayed)).length;
+  const live = pairs.filter(
+    ({ ours, theirs }) => ours.id !== theirs.id && ours.turns.some((turn) => !turn.replayed),
+  ).length;
   const gain = pairedTest(values, { ...test, beta: (test.beta * (live + 1)) / (pairs.length + 1) });
   if (gain === "yes") return `it gained ${described}`;
   const extra = extraTokens(pairs);
