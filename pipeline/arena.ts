@@ -1,6 +1,7 @@
 /** Gives the gate its episodes. */
+import PQueue from "p-queue";
 import { randomOf, shuffled } from "../core/random.ts";
-import type { Trajectory } from "../core/types.ts";
+import type { Origin, Trajectory } from "../core/types.ts";
 import type { Arena, Slot } from "../harness/gate/trial.ts";
 import { rewardRange, type Task } from "../tasks/environment.ts";
 import type { Agent } from "./agents.ts";
@@ -24,6 +25,13 @@ export function arenaOf(
   const validation = environment.tasks.filter(({ split }) => split === "validation").map(({ id }) => id);
   const [lowest, highest] = rewardRange(environment);
 
+  // The embedded model's rounding depends on its batches, so these must not depend on who reads the disk first.
+  const queue = new PQueue({
+    concurrency: config.policy.provider === "embedded" ? 1 : Number.POSITIVE_INFINITY,
+  });
+  const run = (origin: Origin, agent: Agent, jobs: Job[]): Promise<Trajectory[]> =>
+    queue.add(() => rollouts(campaign, cycle, origin, agent, jobs));
+
   function jobOf({ taskId, sample }: Slot): Job {
     const task = tasks.get(taskId) as Task;
     if (task.split === "train") return { task, sample, temperature, draw: cycle };
@@ -39,17 +47,11 @@ export function arenaOf(
     settings: { ...config.gate, repeats: deterministic ? 1 : config.gate.repeats },
     span: highest - lowest,
     validation: shuffled(validation, randomOf("gate", config.seed, cycle)),
-    hold: (slots) => rollouts(campaign, cycle, "gate", incumbent, slots.map(jobOf)),
+    hold: (slots) => run("gate", incumbent, slots.map(jobOf)),
     challenge(harness, twins) {
       const jobs = twins.map((twin) => ({ ...jobOf(twin), replay: twin.turns }));
-      return rollouts(
-        campaign,
-        cycle,
-        twins[0]?.split === "train" ? "screen" : "gate",
-        { ...incumbent, harness },
-        jobs,
-      );
+      return run(twins[0]?.split === "train" ? "screen" : "gate", { ...incumbent, harness }, jobs);
     },
-    contest: (agent, twins) => rollouts(campaign, cycle, "gate", agent, twins.map(jobOf)),
+    contest: (agent, twins) => run("gate", agent, twins.map(jobOf)),
   };
 }

@@ -88,7 +88,8 @@ export class EmbeddedModel {
 
   /** The base model, or the base with an adapter, as a policy. */
   serve(version: string, adapter: Adapter | null): Model {
-    const net = this.network(adapter);
+    // A new object starts with an empty cache, so that what ran before cannot change its rounding.
+    const net = { ...this.network(adapter) };
     return {
       version,
       tokenizer: identityOf(this.name),

@@ -13,12 +13,7 @@ test("init, run and status on a real small model; a resumed run equals an unbrok
     code: 2,
     stderr: expect.stringContaining("already exists"),
   });
-  const settings = [
-    `policy.model="${tinyModel()}"`,
-    "rollout.maxTokens=12",
-    "collect.samples=2",
-    "evolve.candidates=1",
-  ];
+  const settings = [`policy.model="${tinyModel()}"`, "rollout.maxTokens=12", "collect.samples=2"];
   const run = (dir, ...flags) =>
     coevo([
       "run",

@@ -1,3 +1,4 @@
+import { setTimeout } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { BATCH, editOf, World } from "../../bench/gate/world.ts";
 import { gate } from "../../harness/gate/gate.ts";
@@ -39,6 +40,29 @@ test("an edit that never fires is stopped at the screen, for no call", async () 
     callsSpent: 0,
     pairs: 0,
   });
+});
+
+test("with the embedded provider, candidates take turns, so its batches do not depend on the disk's speed", async () => {
+  const tasks = [{ id: "t", prompt: "Hi", split: "validation" }];
+  const environment = {
+    tasks,
+    start: () => ({ ...toolbox([]), verify: () => ({ reward: 0, success: false }) }),
+  };
+  const delays = [50, 0];
+  const buffer = { read: () => setTimeout(delays.shift(), []), append: async () => {} };
+  const campaign = {
+    config: Config.parse({ tasks: { file: "" }, harness: "" }),
+    environment,
+    buffer,
+    emit: () => {},
+  };
+  const model = scriptedModel(() => "");
+  const [first, second] = ["first", "second"].map((text) => harnessSet([harnessOf({ "system.md": text })]));
+  const arena = arenaOf(campaign, 1, { harness: first, model });
+  await Promise.all(
+    [first, second].map((harness) => arena.challenge(harness, [{ taskId: "t", sample: 0, turns: [] }])),
+  );
+  expect(model.requests.map(({ messages }) => messages[0].content)).toEqual(["first", "second"]);
 });
 
 test("the papers' rules decide as published", async () => {
