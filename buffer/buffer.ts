@@ -6,7 +6,8 @@ import { type Episode, encode } from "./codec.ts";
 import { openDatabase, type Params, type Row, rowsIn } from "./database.ts";
 import { Folder } from "./folder.ts";
 import { prune, pruneDamaged, type Repair } from "./prune.ts";
-import { Reader, type ScanOptions } from "./reader.ts";
+import { Reader } from "./reader.ts";
+import { type ScanOptions, scan } from "./scan.ts";
 import type { Records, RecordTable } from "./schema.ts";
 import { Segments } from "./segments.ts";
 import { BUILT_IN_VIEWS, GROUP_VIEWS, literal, viewsOf } from "./views.ts";
@@ -96,7 +97,7 @@ export class ReplayBuffer {
 
   /** Each row of a query with a `trajectory_id` column, beside that trajectory. They need not fit in memory. */
   scan(sql: string, options: ScanOptions): AsyncGenerator<[Trajectory, Row]> {
-    return this.reader.scan(sql, options);
+    return scan(this.reader, this.segments.folder.manifest().tables.episodes, sql, options);
   }
 
   /** A query's result as Arrow batches of up to 2,048 rows. An empty result is one empty batch. */

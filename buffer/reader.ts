@@ -1,25 +1,15 @@
 /** Runs read-only SQL on the views. A query sees one commit of the buffer from its start to its end. */
-import { type DuckDBConnection, type DuckDBDataChunk, type DuckDBResult, VARCHAR } from "@duckdb/node-api";
+import type { DuckDBConnection, DuckDBDataChunk, DuckDBResult } from "@duckdb/node-api";
 import { InputError, messageOf } from "../core/errors.ts";
 import type { Trajectory } from "../core/types.ts";
 import { decode, type Episode } from "./codec.ts";
-import { bind, connected, openDatabase, type Params, type Row, rowsIn, rowsOf, serial } from "./database.ts";
+import { bind, connected, openDatabase, type Params, rowsOf, serial } from "./database.ts";
 import type { Manifest, Segment } from "./folder.ts";
 import { COLUMNS, columnOf, TABLES } from "./schema.ts";
 import { DamagedSegmentError, type Segments } from "./segments.ts";
 import { literal, tableSelect, viewsOf } from "./views.ts";
 
 const EPISODE_FIELDS = Object.keys(COLUMNS.episodes).map((field) => `${columnOf(field)} AS "${field}"`);
-
-const SORT_MEGABYTES = 350;
-const TEXT_FIELDS = new Set(["texts", "pool", "calls", "effects", "prompt", "feedback"]);
-
-export interface ScanOptions {
-  /** A column of the query. */
-  orderBy: string;
-  /** Without it, the trajectories have their tokens and labels, but no messages, calls or other text. */
-  text: boolean;
-}
 
 /**
  * Refuses all but one query, and returns its syntax tree as JSON text. It only parses, because planning twice
@@ -161,33 +151,6 @@ export class Reader {
       result?.closeSync();
       connection.closeSync();
       release();
-    }
-  }
-
-  /** See `ReplayBuffer.scan`. */
-  async *scan(sql: string, { orderBy, text }: ScanOptions): AsyncGenerator<[Trajectory, Row]> {
-    const fields = Object.entries(COLUMNS.episodes).map(([field, type]) =>
-      text || !TEXT_FIELDS.has(field)
-        ? `e.${columnOf(field)} AS "${field}"`
-        : `${type === VARCHAR ? "''" : "[]::INTEGER[]"} AS "${field}"`,
-    );
-    const query = `SELECT ${fields}, chosen FROM (${sql}) chosen JOIN _episodes e ON e.id = chosen.trajectory_id
-      ORDER BY chosen.${orderBy}, e.id`;
-    // The sort spills to disk beyond this, which leaves room for a few vectors of rows however large they are.
-    const sizes = this.segments.folder
-      .manifest()
-      .tables.episodes.map(({ weight, rows }) => weight / Math.max(1, rows));
-    const limit = Math.ceil(SORT_MEGABYTES + (16 * 2048 * sizes.reduce((a, b) => Math.max(a, b), 0)) / 1e6);
-    const configure = (sql: string): Promise<unknown> =>
-      connected(this.segments.database, (connection) => connection.run(sql));
-    await configure(`SET memory_limit = '${limit}MB'`);
-    try {
-      for await (const [result, chunk] of this.chunks(query, {})) {
-        for (const row of chunk ? rowsIn(result, chunk, true) : [])
-          yield [decode(row as unknown as Episode), row.chosen as Row];
-      }
-    } finally {
-      await configure("RESET memory_limit");
     }
   }
 

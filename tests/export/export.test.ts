@@ -167,6 +167,26 @@ test("what cannot train is left out and counted, and shifts no group's mean", as
   );
 });
 
+test("episodes that are too many to sort at once come in the same order, whole", async () => {
+  const { buffer } = await bufferOf(
+    Array.from({ length: 30 }, (_, i) => pair(`t${(7 * i) % 30}`, { turns: TURNS })).flat(),
+  );
+  const read = async (sortBytes) => {
+    const seen = [];
+    const sql = "SELECT id AS trajectory_id, task_id FROM trajectories";
+    for await (const [trajectory, { task_id }] of buffer.scan(sql, {
+      orderBy: "task_id",
+      text: true,
+      sortBytes,
+    }))
+      seen.push([task_id, trajectory]);
+    return seen;
+  };
+  const whole = await read(1e9);
+  expect(whole).toHaveLength(60);
+  expect(await read(1)).toEqual(whole);
+});
+
 test("two tokenizers are never mixed", async () => {
   const { run } = await bufferOf([
     ...pair("a", { origin: "import" }),
