@@ -55,11 +55,14 @@ export async function* scan(
     await reader.session(async (connection) => {
       await reader.check(connection, joined(`(${ranked})`));
       await connection.run(`COPY (${ranked}) TO ${literal(chosen)}`);
-      await connection.run("SET partitioned_write_flush_threshold = 4096");
+      // Each thread holds rows for every range until it flushes them.
+      await connection.run("SET partitioned_write_flush_threshold = 4096; SET threads = 1");
       const rows = `SELECT *, chosen.range AS range FROM (${joined(parquetOf([chosen]))})`;
-      await connection.run(
-        `COPY (${rows}) TO ${literal(ranges)} (FORMAT parquet, PARTITION_BY (range), ROW_GROUP_SIZE 2048)`,
-      );
+      await connection
+        .run(
+          `COPY (${rows}) TO ${literal(ranges)} (FORMAT parquet, PARTITION_BY (range), ROW_GROUP_SIZE 2048)`,
+        )
+        .finally(() => connection.run("RESET threads"));
     });
     for (const range of (await readdir(ranges)).sort((a, b) => a.localeCompare(b, "en", { numeric: true }))) {
       yield* sorted(parquetOf((await readdir(join(ranges, range))).map((file) => join(ranges, range, file))));
