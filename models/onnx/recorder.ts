@@ -170,8 +170,16 @@ kernel<tf.UnsortedSegmentSumInputs, tf.UnsortedSegmentSumAttrs>(
   ({ x, segmentIds }, { numSegments }) => {
     const shape = x.shape.with(0, numSegments);
     const zeros = node("ConstantOfShape", [{ sizes: shape }]);
-    const ids = node("Cast", [v(segmentIds)], { to: ELEMENT_TYPE.int64 });
-    const rows = node("Unsqueeze", [ids, { sizes: [1] }]);
-    return tensor(node("ScatterND", [zeros, rows, v(x)], { reduction: "add" }), shape, x.dtype);
+    const column = node("Reshape", [
+      v(segmentIds),
+      { sizes: x.shape.map((size, axis) => (axis ? 1 : size)) },
+    ]);
+    const rows = node("Expand", [column, { sizes: x.shape }]);
+    // Not ScatterND: its threads add to the same row in any order, so a gradient would differ from run to run.
+    return tensor(
+      node("ScatterElements", [zeros, rows, v(x)], { axis: 0, reduction: "add" }),
+      shape,
+      x.dtype,
+    );
   },
 );

@@ -62,6 +62,13 @@ test("packed and unpacked batches give the same gradient, for far fewer tokens",
   await fc.assert(property, { seed: 1, numRuns: 5 });
 });
 
+test("the same batch gives the same gradient, bit for bit", async () => {
+  const { model, adapter, sequences, architecture } = await sampled(200);
+  const gradient = () => gradientOf(model, adapter, pack(sequences, 4096, architecture), SETTINGS);
+  const first = await gradient();
+  for (let run = 0; run < 3; run++) expect(relativeError(await gradient(), first)).toBe(0);
+});
+
 test("going backward a layer at a time gives the same gradient", async () => {
   const { model, adapter, sequences, architecture } = await sampled(3);
   const packs = pack(sequences, 4096, architecture);
