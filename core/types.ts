@@ -85,6 +85,8 @@ export interface Effect {
 export interface Trajectory {
   id: string;
   taskId: string;
+  /** Changes with the task and its verifier. Absent where unknown. */
+  taskVersion?: string;
   /** The task as the agent was given it. */
   prompt: string;
   split: Split;

@@ -1,7 +1,7 @@
 import { z } from "zod";
+import { Program } from "../core/paths.ts";
 
 const count = z.int().positive();
-const program = z.array(z.string()).min(1);
 
 export const TrainSettings = z.strictObject({
   window: count.default(4),
@@ -30,8 +30,8 @@ export const TrainSettings = z.strictObject({
   /** Trains with the user's own program. `timeout` is in seconds. */
   command: z
     .strictObject({
-      run: program,
-      reload: program.optional(),
+      run: Program,
+      reload: Program.optional(),
       timeout: z.number().positive().max(2e6).default(21_600),
     })
     .optional(),

@@ -1,9 +1,15 @@
 /** The agent loop: one episode of one task, under one harness and one model. */
 import { messageOf } from "../core/errors.ts";
 import { redact } from "../core/secrets.ts";
-import type { Message, ToolCall, ToolSpec, Trajectory, Turn } from "../core/types.ts";
+import type { Effect, Message, ToolCall, ToolSpec, Trajectory, Turn } from "../core/types.ts";
 import { ContextOverflow } from "../models/model.ts";
-import { type Environment, rewardRange, type ToolResult } from "../tasks/environment.ts";
+import {
+  type Environment,
+  EnvironmentDown,
+  rewardRange,
+  type Session,
+  type ToolResult,
+} from "../tasks/environment.ts";
 import type { SubAgent } from "./components.ts";
 import { type EpisodeSettings, ModelFailure, Run } from "./episode.ts";
 import { type Events, fire, type Hook, Interrupt } from "./hooks.ts";
@@ -192,10 +198,12 @@ function endingOf(error: unknown): Ending {
 
 /** A processor, tool or verifier that fails gives the status `error` and no reward, never a reward of 0. */
 export async function runEpisode(environment: Environment, settings: EpisodeSettings): Promise<Outcome> {
-  const run = new Run(settings, await environment.start(settings.task));
-  const { turns, effects } = run;
+  const [turns, effects]: [Turn[], Effect[]] = [[], []];
+  let session: Session | undefined;
   try {
-    const agent = new Agent(run, settings.task.prompt);
+    session = await environment.start(settings.task);
+    const run = new Run(settings, session, turns, effects);
+    const agent = new Agent(run, session.prompt ?? settings.task.prompt);
     const ending = await agent.loop().catch(endingOf);
     await agent.fire("task_end", ending);
     const { reward, success, feedback = null, expected = null } = await run.session.verify(ending.answer);
@@ -205,8 +213,10 @@ export async function runEpisode(environment: Environment, settings: EpisodeSett
     }
     return { status: ending.status, reward, success, feedback, expected, turns, effects };
   } catch (error) {
-    if (error instanceof ModelFailure) throw error;
+    if (error instanceof ModelFailure || error instanceof EnvironmentDown) throw error;
     const feedback = redact(messageOf(error), settings.secrets ?? []);
     return { status: "error", reward: null, success: null, feedback, expected: null, turns, effects };
+  } finally {
+    await session?.close?.();
   }
 }

@@ -5,11 +5,14 @@ import { redact } from "../core/secrets.ts";
 import type { Effect, Turn } from "../core/types.ts";
 import { ContextOverflow, type Model, RequestRefused } from "../models/model.ts";
 import type { Session, Task, ToolResult } from "../tasks/environment.ts";
+import type { AgentSettings } from "./command/settings.ts";
 import type { Harness } from "./harness.ts";
 import { type Request, replayed } from "./replay.ts";
 
 export interface EpisodeSettings {
   harness: Harness;
+  /** The user's own program, in place of our loop. */
+  agent?: AgentSettings;
   model: Model;
   /** Further models, by the names that sub-agents and routes use. */
   models?: Record<string, Model>;
@@ -29,14 +32,14 @@ export interface EpisodeSettings {
 export class ModelFailure extends Error {}
 
 export class Run {
-  readonly turns: Turn[] = [];
-  readonly effects: Effect[] = [];
   /** A tool that ends the task has succeeded. */
   done = false;
 
   constructor(
     readonly settings: EpisodeSettings,
     readonly session: Session,
+    readonly turns: Turn[],
+    readonly effects: Effect[],
   ) {}
 
   get tokens(): number {
@@ -73,7 +76,8 @@ export class Run {
 
   async call(name: string, args: unknown): Promise<ToolResult> {
     const result = await this.session.call(name, args);
-    this.done ||= !result.error && this.session.tools.some((tool) => tool.name === name && tool.final);
+    this.done ||=
+      result.done ?? (!result.error && this.session.tools.some((tool) => tool.name === name && tool.final));
     return { ...result, text: redact(result.text, this.settings.secrets ?? []) };
   }
 }

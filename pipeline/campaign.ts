@@ -9,12 +9,12 @@ import { without } from "../harness/harness.ts";
 import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
 import { identityOf } from "../models/model.ts";
 import type { Environment } from "../tasks/environment.ts";
-import { errands } from "../tasks/errands/suite.ts";
-import { tasksFile } from "../tasks/file.ts";
+import { loadTasks, nameOf } from "../tasks/sources.ts";
 import { saveHarness } from "./agents.ts";
 import { type Config, evolves, isDeterministic, trains } from "./config.ts";
 import { runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
+import { type Executor, openExecutor } from "./executor.ts";
 import {
   checkSame,
   hasRun,
@@ -38,6 +38,7 @@ export interface Campaign extends Roles {
   /** The harness that it began with. */
   seed: HarnessSet;
   emit: Listener;
+  executor: Executor;
 }
 
 export interface RunOptions {
@@ -54,14 +55,10 @@ export interface Inputs {
   fixed: Manifest["fixed"];
 }
 
-export async function readTasks({ tasks }: Config): Promise<Environment> {
-  return tasks.suite ? errands(tasks) : tasksFile(tasks.file);
-}
-
 /** Reads and checks the tasks and the seed harness, and that they suit `dir`. It writes nothing. */
 export async function checkCampaign(config: Config, dir: string): Promise<Inputs> {
   const { tasks, rollout, train, gate } = config;
-  const environment = await readTasks(config);
+  const environment = await loadTasks(tasks);
   const harness = await readHarnessSet(config.harness);
   checkRoles(config, harness);
   const unknown = config.evolve.protect.find((name) =>
@@ -85,7 +82,7 @@ export async function checkCampaign(config: Config, dir: string): Promise<Inputs
   const short = SPLITS.find((split) => sizes[split] < needed[split]);
   if (short) {
     throw new InputError(
-      `${tasks.suite ?? tasks.file}: the ${short} split has ${sizes[short]} tasks, and this campaign needs at least ${needed[short]}.`,
+      `${nameOf(tasks)}: the ${short} split has ${sizes[short]} tasks, and this campaign needs at least ${needed[short]}.`,
     );
   }
   const fixed = {
@@ -122,6 +119,7 @@ async function withCampaign<T>(
   const roles = await connectRoles(config, dir, emit, options.policy);
   const unlock = await lock(dir);
   let buffer: ReplayBuffer | undefined;
+  let executor: Executor | undefined;
   try {
     await writeManifest(dir, config.cycles, fixed);
     await saveConfig(dir, config);
@@ -135,9 +133,13 @@ async function withCampaign<T>(
       "advantages",
       advantagesView({ ...config.train, tokenizer: roles.policy.tokenizer }),
     );
-    return await action({ ...roles, config, dir, buffer, environment, seed: harness, emit }, fixed);
+    const campaign = { ...roles, config, dir, buffer, environment, seed: harness, emit };
+    executor = await openExecutor(campaign);
+    return await action({ ...campaign, executor }, fixed);
   } finally {
+    await executor?.close();
     await buffer?.close();
+    await environment.close?.();
     await unlock();
   }
 }

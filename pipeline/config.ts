@@ -5,37 +5,17 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { InputError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
+import { Path, relativeTo } from "../core/paths.ts";
 import { parseYaml } from "../core/yaml.ts";
 import { TrainSettings } from "../grpo/settings.ts";
 import { EvolveSettings } from "../harness/aegis/settings.ts";
+import { AgentSettings } from "../harness/command/settings.ts";
 import { GateSettings } from "../harness/gate/settings.ts";
 import { Endpoint } from "../models/http/settings.ts";
-import { MAX_ERRANDS } from "../tasks/errands/suite.ts";
+import { TaskSettings } from "../tasks/sources.ts";
+import { QueueSettings } from "./queue/settings.ts";
 
 const count = z.int().positive();
-
-const Tasks = z.discriminatedUnion(
-  "suite",
-  [
-    z.strictObject({
-      suite: z.undefined().optional(),
-      file: z.string(),
-      verifier: z.literal("exact").default("exact"),
-    }),
-    z
-      .strictObject({
-        suite: z.literal("errands"),
-        seed: z.int().default(0),
-        train: count.default(600),
-        validation: count.default(96),
-        test: count.default(144),
-      })
-      .refine((sizes) => sizes.train + sizes.validation + sizes.test <= MAX_ERRANDS, {
-        error: `the suite has at most ${MAX_ERRANDS} tasks`,
-      }),
-  ],
-  "give either file: PATH or suite: errands",
-);
 
 const Embedded = z.strictObject({
   provider: z.literal("embedded").default("embedded"),
@@ -45,8 +25,10 @@ const Embedded = z.strictObject({
 const ModelName = z.string().regex(/^(?!policy$|meta$)[a-z][\w-]*$/i);
 
 const Settings = z.strictObject({
-  tasks: Tasks,
-  harness: z.string(),
+  tasks: TaskSettings,
+  harness: Path,
+  agent: AgentSettings.optional(),
+  queue: QueueSettings.optional(),
   policy: z
     .discriminatedUnion("provider", [Embedded, Endpoint], "give embedded, openai or anthropic")
     .prefault({}),
@@ -63,6 +45,7 @@ const Settings = z.strictObject({
       evalTemperature: z.number().nonnegative().default(0),
       maxTokens: count.optional(),
       maxTurns: count.optional(),
+      concurrency: count.max(10_000).default(256),
     })
     .prefault({}),
   collect: z.strictObject({ tasks: count.default(64), samples: count.default(8) }).prefault({}),
@@ -88,37 +71,22 @@ export async function loadConfig(path: string, overrides: string[] = []): Promis
     if (!key) throw new InputError(`--set ${override}: write it as key=value, like train.epochs=2.`);
     return { keys: key.trim().split("."), value };
   });
-  const config = parseYaml(await readText(path), path, Config, (document) => {
-    for (const { keys, value } of settings) document.setIn(keys, document.createNode(parse(value)));
-  });
-  const beside = (relative: string): string => resolve(dirname(path), relative);
-  const { tasks, harness, policy, evolve } = config;
+  const text = await readText(path);
+  const config = relativeTo(dirname(path), () =>
+    parseYaml(text, path, Config, (document) => {
+      for (const { keys, value } of settings) document.setIn(keys, document.createNode(parse(value)));
+    }),
+  );
+  const { policy } = config;
+  const folder = resolve(dirname(path), policy.model);
   const isEmbedded = policy.provider === "embedded";
-  const isFolder = isEmbedded && existsSync(beside(policy.model));
-  const located = (words: string[]): string[] =>
-    words.map((word) => (/^\.\.?\//.test(word) ? beside(word) : word));
-  const command = evolve.command && { ...evolve.command, run: located(evolve.command.run) };
-  const { command: trainer } = config.train;
+  const isFolder = isEmbedded && existsSync(folder);
   if (isEmbedded && !isFolder && !/^\w[\w.-]*(\/\w[\w.-]*)?$/.test(policy.model)) {
     throw new InputError(
       `${path}: policy.model: "${policy.model}" is neither a folder nor a Hugging Face name.`,
     );
   }
-  return {
-    ...config,
-    tasks: tasks.suite ? tasks : { ...tasks, file: beside(tasks.file) },
-    harness: beside(harness),
-    evolve: { ...evolve, command },
-    train: {
-      ...config.train,
-      command: trainer && {
-        ...trainer,
-        run: located(trainer.run),
-        reload: trainer.reload && located(trainer.reload),
-      },
-    },
-    policy: { ...policy, model: isFolder ? beside(policy.model) : policy.model },
-  };
+  return isFolder ? { ...config, policy: { ...policy, model: folder } } : config;
 }
 
 export const evolves = ({ mode }: Config): boolean => mode === "co-evolve" || mode === "harness-only";

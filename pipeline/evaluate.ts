@@ -7,7 +7,7 @@ import { without } from "../harness/harness.ts";
 import { type HarnessSet, readHarnessSet, rerouted } from "../harness/variants.ts";
 import { identityOf } from "../models/model.ts";
 import { tasksOf } from "../tasks/environment.ts";
-import { readTasks } from "./campaign.ts";
+import { loadTasks } from "../tasks/sources.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
 import { refuseIfRunning } from "./folder.ts";
@@ -91,7 +91,7 @@ function latest(config: Config, dir: string): Promise<{ cycle: number; modelVers
 
 export async function evaluate(config: Config, options: EvalOptions = {}): Promise<Evaluation> {
   const { dir, split = "test", samples = 1, onEvent: emit = () => {} } = options;
-  const environment = await readTasks(config);
+  const environment = await loadTasks(config.tasks);
   const tasks = tasksOf(environment, split);
   if (tasks.length === 0) throw new InputError(`There are no tasks in the ${split} split.`);
   const whole =

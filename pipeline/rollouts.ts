@@ -17,7 +17,6 @@ export interface Job {
   replay?: Turn[];
 }
 
-const CONCURRENCY = 256;
 /** Episodes are stored this many at a time, or sooner if they come slowly; a crash loses at most these. */
 const [FLUSH, FLUSH_MS] = [256, 10_000];
 
@@ -53,7 +52,9 @@ export async function rollouts(
 
   const unsaved: Trajectory[] = [];
   const saves: Promise<void>[] = [];
-  const queue = new PQueue({ concurrency: CONCURRENCY });
+  const queue = new PQueue({
+    concurrency: Math.min(config.rollout.concurrency, environment.concurrency ?? Number.POSITIVE_INFINITY),
+  });
   const failures: unknown[] = [];
   const stop = (error: unknown): void => {
     failures.push(error);
@@ -66,9 +67,18 @@ export async function rollouts(
     const { id, task, sample } = job;
     const seed = seedOf(config.seed, job.draw, task.id, sample);
     const trajectory: Trajectory = {
-      ...(await runEpisode(environment, { ...config.rollout, ...job, model, models, secrets, seed })),
+      ...(await runEpisode(environment, {
+        ...config.rollout,
+        ...job,
+        agent: config.agent,
+        model,
+        models,
+        secrets,
+        seed,
+      })),
       id,
       taskId: task.id,
+      ...(task.version && { taskVersion: task.version }),
       prompt: task.prompt,
       split: task.split,
       cycle,

@@ -4,11 +4,15 @@ export interface Task {
   id: string;
   prompt: string;
   split: Split;
+  /** Changes whenever the task or the way it is scored does. Rewards of two versions never share a group. */
+  version?: string;
 }
 
 export interface ToolResult {
   text: string;
   error?: boolean;
+  /** The task has ended the episode. */
+  done?: boolean;
 }
 
 export interface Verdict {
@@ -22,10 +26,14 @@ export interface Verdict {
 
 /** The state of one episode of one task. */
 export interface Session {
+  /** The first message, where it is known only once the episode starts. The default is the task's prompt. */
+  prompt?: string;
   tools: ToolSpec[];
   call(name: string, args: unknown): ToolResult | Promise<ToolResult>;
   /** `answer` is the reply that ended the episode, or null if none did. */
   verify(answer: string | null): Verdict | Promise<Verdict>;
+  /** Called once, however the episode ends. */
+  close?(): void | Promise<void>;
 }
 
 export interface Environment {
@@ -34,8 +42,16 @@ export interface Environment {
   fingerprint: string;
   /** The lowest and highest possible reward. The default is 0 to 1. */
   rewardRange?: [number, number];
+  /** The most episodes that one process may have under way. */
+  concurrency?: number;
+  /** Tasks that cannot run here, each with its name and the cause. They are not among `tasks`. */
+  refused?: string[];
   start(task: Task): Session | Promise<Session>;
+  close?(): void | Promise<void>;
 }
+
+/** The environment itself is down. That says nothing of the episode, so it stops the run instead. */
+export class EnvironmentDown extends Error {}
 
 export const rewardRange = (environment: Environment): [number, number] => environment.rewardRange ?? [0, 1];
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { Program } from "../../core/paths.ts";
 import { Endpoint, VariableName } from "../../models/http/settings.ts";
 
 const count = z.int().positive();
@@ -8,7 +9,7 @@ export type Risk = (typeof RISKS)[number];
 
 export const Command = z.strictObject({
   /** The program and its arguments. No shell reads them. */
-  run: z.array(z.string(), "give a list, like [my-agent, --file, TASK.md]").min(1),
+  run: Program,
   timeout: z.number().positive().max(86_400).default(1800),
   /** Variables to pass on, besides those that any program needs. */
   env: z.array(VariableName).default([]),

@@ -1,5 +1,4 @@
-/** `coevo init`, `run` and `status`. */
-import { join } from "node:path";
+/** `coevo run` and `status`. */
 import { type Command, Option } from "commander";
 import { dirOption, setOption } from "./options.ts";
 
@@ -50,20 +49,7 @@ async function status(flags: { dir: string; json?: boolean }): Promise<void> {
   if (state === "stopped") console.log("\nThe same coevo run command goes on from here.");
 }
 
-async function init(dir: string): Promise<void> {
-  const { initCampaign } = await import("../init.ts");
-  const { shellWord } = await import("./summary.ts");
-  const files = await initCampaign(dir);
-  console.log(`Wrote ${files.join(", ")}.\nEdit them, or run them as they are:`);
-  console.log(`  npx coevo run ${shellWord(join(dir, "coevo.yaml"))}`);
-}
-
 export function addCampaignCommands(program: Command): void {
-  program
-    .command("init")
-    .description("write a working campaign to edit")
-    .argument("[dir]", "where to write it", ".")
-    .action(init);
   program
     .command("run")
     .description("run a campaign, or go on with one")

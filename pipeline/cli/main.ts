@@ -4,17 +4,25 @@ import { Command, CommanderError } from "commander";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { addBufferCommands } from "./buffer-commands.ts";
 import { addCampaignCommands } from "./campaign-commands.ts";
+import { addCompareCommands } from "./compare-commands.ts";
 import { addHarnessCommands } from "./harness-commands.ts";
+import { addInitCommand } from "./init-command.ts";
+import { addReportCommands } from "./report-commands.ts";
 import { inertLines } from "./text.ts";
 import { addTrainingCommands } from "./training-commands.ts";
+import { addWorkerCommands } from "./worker-commands.ts";
 
 const program = new Command("coevo")
   .description("Improve an LLM agent's harness and its model together.")
   .exitOverride();
+addInitCommand(program);
 addCampaignCommands(program);
+addCompareCommands(program);
+addReportCommands(program);
 addHarnessCommands(program);
 addBufferCommands(program);
 addTrainingCommands(program);
+addWorkerCommands(program);
 
 try {
   await program.parseAsync();
