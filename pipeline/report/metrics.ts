@@ -1,0 +1,28 @@
+/** `metrics.jsonl`: one line for each finished cycle, for dashboards and scripts that do not read the buffer. */
+import { existsSync } from "node:fs";
+import { appendFile, readFile } from "node:fs/promises";
+import { join } from "node:path";
+import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import { writeWhole } from "../../core/files.ts";
+import { readRecords } from "./records.ts";
+
+/** The buffer is the source, so a resumed campaign doubles no line, and a lost or torn file is made whole. */
+export async function writeMetrics(dir: string, buffer: ReplayBuffer): Promise<void> {
+  const updates = await readRecords(buffer, "updates");
+  const usage = await readRecords(buffer, "usage");
+  const lines = (await readRecords(buffer, "cycles")).map((record) => {
+    const update = updates.findLast(({ cycle }) => cycle === record.cycle);
+    const roles = usage.filter(({ cycle }) => cycle === record.cycle);
+    return JSON.stringify({
+      ...record,
+      update: update ? { ...update, cycle: undefined, ratioByAge: JSON.parse(update.ratioByAge) } : null,
+      usage: Object.fromEntries(roles.map(({ cycle, role, ...amounts }) => [role, amounts])),
+    });
+  });
+  const path = join(dir, "metrics.jsonl");
+  const text = Buffer.from(lines.map((line) => `${line}\n`).join(""));
+  const written = existsSync(path) ? await readFile(path) : Buffer.alloc(0);
+  // Appending keeps `tail -f` and log shippers on the same file.
+  if (written.equals(text.subarray(0, written.length))) await appendFile(path, text.subarray(written.length));
+  else await writeWhole(path, text);
+}
