@@ -1,68 +1,153 @@
-/** Runs another program, and leaves none of its processes behind, however it or we end. */
-import { appendFileSync } from "node:fs";
+/** Runs other programs, hundreds at once if need be, and leaves none of their processes behind, however they or we end. */
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import type { Readable, Writable } from "node:stream";
 import { execa } from "execa";
 
-export interface ProgramOptions {
+export interface StartOptions {
   cwd: string;
   /** All of its environment. */
   env: Record<string, string | undefined>;
+}
+
+export interface Child {
+  stdin: Writable;
+  stdout: Readable;
+  stderr: Readable;
+  /** Settles once its output has been read. `failure` says why it could not start. */
+  ended: Promise<{ exitCode?: number; failure?: string }>;
+  /** Ends it with its process group, and on Linux with its descendants in other groups. */
+  kill(): void;
+}
+
+export interface ProgramOptions extends StartOptions {
   input: string;
   /** In seconds. */
   timeout: number;
   /** A file that both its streams are added to as they come. */
   log?: string;
+  /** Keeps this many characters from the end of its standard output, as `output`. */
+  capture?: number;
+  /** Ends it early. That is no time-out, and it has no exit code then. */
+  signal?: AbortSignal;
+}
+
+export interface ProgramResult {
+  timedOut: boolean;
+  exitCode?: number;
+  /** The end of its standard error, or with a log of both streams, or why it could not start. */
+  errors: string;
+  output: string;
 }
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 const KEPT_CHARACTERS = 20_000;
+/** How long a daemon that it left behind may hold its streams open. */
+const LINGER_MS = 1000;
+/** A longer timer would fire at once. */
+export const timerMs = (seconds: number): number => Math.min(1000 * seconds, 2 ** 31 - 1);
 
-/** `errors` is the end of its standard error, or with a log of both streams, or why it could not start. */
-export async function runProgram(
-  [program, ...args]: string[],
-  { timeout, log, ...options }: ProgramOptions,
-): Promise<{ timedOut: boolean; exitCode?: number; errors: string }> {
+const running = new Set<Child>();
+
+function killAll(): void {
+  for (const child of running) child.kill();
+}
+
+function leave(signal: NodeJS.Signals): void {
+  killAll();
+  if (process.listenerCount(signal) > 1) return;
+  process.off(signal, leave);
+  process.kill(process.pid, signal);
+}
+
+function listen(how: "on" | "off"): void {
+  process[how]("exit", killAll);
+  for (const signal of SIGNALS) process[how](signal, leave);
+}
+
+function descendants(pid: number): number[] {
+  try {
+    return readdirSync(`/proc/${pid}/task`)
+      .flatMap((thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [])
+      .flatMap((child) => [Number(child), ...descendants(Number(child))]);
+  } catch {
+    // It has just ended, or this system has no /proc.
+    return [];
+  }
+}
+
+function stop(target: number): void {
+  try {
+    process.kill(target, "SIGKILL");
+  } catch {
+    // It is gone already, or there is no such group.
+  }
+}
+
+/** For a program that is talked to. */
+export function startProgram([program, ...args]: string[], { cwd, env }: StartOptions): Child {
   // It leads a process group of its own, which can be killed as one.
-  const child = execa(program, args, {
-    ...options,
+  const spawned = execa(program, args, {
+    cwd,
+    env,
     extendEnv: false,
     detached: true,
     reject: false,
-    stdout: log ? "pipe" : "ignore",
     buffer: false,
   });
-  let [errors, timedOut] = ["", false];
-  const streams = [child.stderr, child.stdout].filter((stream) => stream != null);
-  for (const stream of streams) {
-    stream.setEncoding("utf8").on("data", (text) => {
-      errors = (errors + text).slice(-KEPT_CHARACTERS);
-      if (log) appendFileSync(log, text);
-    });
+  const { stdin, stdout, stderr, pid } = spawned;
+  const child: Child = {
+    stdin,
+    stdout,
+    stderr,
+    ended: spawned.then(({ exitCode, originalMessage }) => ({
+      exitCode,
+      failure: pid === undefined ? originalMessage : undefined,
+    })),
+    kill() {
+      if (!pid || !running.has(child)) return;
+      for (const member of [pid, ...descendants(pid)]) [-member, member].forEach(stop);
+    },
+  };
+  if (pid === undefined) return child;
+  if (running.add(child).size === 1) listen("on");
+  spawned.once("exit", () => {
+    stop(-pid);
+    running.delete(child);
+    if (running.size === 0) listen("off");
+    // The immediate comes after a read of what is in the pipes, however late the timer is.
+    const release = (): unknown => setImmediate(() => [stdout.destroy(), stderr.destroy()]);
+    const timer = setTimeout(release, LINGER_MS);
+    spawned.once("close", () => clearTimeout(timer));
+  });
+  return child;
+}
+
+export async function runProgram(
+  command: string[],
+  { input, timeout, log, capture, signal, ...options }: ProgramOptions,
+): Promise<ProgramResult> {
+  let [errors, output, timedOut] = ["", "", false];
+  if (signal?.aborted) return { timedOut, errors, output };
+  const child = startProgram(command, options);
+  function note(text: string): void {
+    errors = (errors + text).slice(-KEPT_CHARACTERS);
+    if (log) appendFileSync(log, text);
   }
-  function kill(): void {
-    try {
-      if (child.pid) process.kill(-child.pid, "SIGKILL");
-    } catch {
-      // The group is gone already, or this is Windows, which has none.
-      child.kill("SIGKILL");
-    }
-  }
-  function leave(signal: NodeJS.Signals): void {
-    kill();
-    if (process.listenerCount(signal) === 0) process.kill(process.pid, signal);
-  }
+  child.stderr.setEncoding("utf8").on("data", note);
+  child.stdout.setEncoding("utf8").on("data", (text: string) => {
+    if (capture) output = (output + text).slice(-capture);
+    if (log) note(text);
+  });
+  child.stdin.end(input);
   const timer = setTimeout(() => {
     timedOut = true;
-    kill();
-    for (const stream of streams) stream.destroy();
-  }, 1000 * timeout);
-  child.once("exit", kill);
-  process.once("exit", kill);
-  for (const signal of SIGNALS) process.once(signal, leave);
-  const { exitCode, originalMessage } = await child;
+    child.kill();
+  }, timerMs(timeout));
+  signal?.addEventListener("abort", child.kill);
+  const { exitCode, failure } = await child.ended;
   clearTimeout(timer);
-  process.off("exit", kill);
-  for (const signal of SIGNALS) process.off(signal, leave);
-  return { timedOut, exitCode, errors: errors || (originalMessage ?? "") };
+  signal?.removeEventListener("abort", child.kill);
+  return { timedOut, exitCode, errors: failure ?? errors, output };
 }
 
 /** Runs a program of the user's own, in our environment, and throws its last output unless it succeeds. */

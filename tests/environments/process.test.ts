@@ -1,0 +1,37 @@
+import { readFileSync } from "node:fs";
+import { expect, test, vi } from "vitest";
+import { runProgram } from "../../core/process.ts";
+import { scratch } from "../buffer/setup.ts";
+import { isAlive } from "./support.ts";
+
+const sh = (script, options = {}) =>
+  runProgram(["sh", "-c", script], { cwd: ".", env: process.env, input: "", timeout: 60, ...options });
+
+test("two hundred programs share one set of listeners, and each gets its own output", async () => {
+  const before = process.listenerCount("SIGINT");
+  const runs = Array.from({ length: 200 }, (_, i) => sh("cat", { input: `n${i}`, capture: 10 }));
+  expect(process.listenerCount("SIGINT")).toBe(before + 1);
+  expect((await Promise.all(runs)).map(({ output }) => output)).toEqual(runs.map((_, i) => `n${i}`));
+  expect(process.listenerCount("SIGINT")).toBe(before);
+});
+
+test("only the end of a long output is kept, apart from the errors", async () => {
+  const result = await sh("seq 100000; echo oops >&2; exit 3", { capture: 7, input: "x".repeat(1e6) });
+  expect(result).toEqual({ timedOut: false, exitCode: 3, output: "100000\n", errors: "oops\n" });
+});
+
+test("a missing program is named", async () => {
+  const result = await runProgram(["no-such-program"], { cwd: ".", env: {}, input: "", timeout: 60 });
+  expect(result.exitCode).toBeUndefined();
+  expect(result.errors).toContain("no-such-program ENOENT");
+});
+
+test.runIf(process.platform === "linux")("an abort ends a child in a session of its own too", async () => {
+  const [cwd, stop] = [scratch(), new AbortController()];
+  const run = sh("setsid sh -c 'echo $$ > p; mv p pid; exec sleep 60' & wait", { cwd, signal: stop.signal });
+  const pid = await vi.waitFor(() => Number(readFileSync(`${cwd}/pid`, "utf8")), 30_000);
+  expect(isAlive(pid)).toBe(true);
+  stop.abort();
+  expect(await run).toMatchObject({ timedOut: false, exitCode: undefined });
+  await vi.waitFor(() => expect(isAlive(pid)).toBe(false), 30_000);
+});
