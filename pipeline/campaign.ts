@@ -11,6 +11,8 @@ import { identityOf } from "../models/model.ts";
 import type { Environment } from "../tasks/environment.ts";
 import { loadTasks, nameOf } from "../tasks/sources.ts";
 import { saveHarness } from "./agents.ts";
+import { FolderLedger, readTotals } from "./budget/ledger.ts";
+import { meterOf } from "./budget/meter.ts";
 import { type Config, evolves, isDeterministic, trains } from "./config.ts";
 import { runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
@@ -26,7 +28,7 @@ import {
 } from "./folder.ts";
 import { pauseOf } from "./pause.ts";
 import type { Policy } from "./policy.ts";
-import { checkRoles, connectRoles, type Roles } from "./roles.ts";
+import { checkRoles, connectRoles, meteredRoles, type Roles } from "./roles.ts";
 import { readSavedConfig, saveConfig } from "./saved-config.ts";
 import { readCycles } from "./status.ts";
 
@@ -39,6 +41,9 @@ export interface Campaign extends Roles {
   seed: HarnessSet;
   emit: Listener;
   executor: Executor;
+  ledger: FolderLedger;
+  /** Aborts when the run is to stop. */
+  signal: AbortSignal;
 }
 
 export interface RunOptions {
@@ -46,6 +51,13 @@ export interface RunOptions {
   onEvent?: Listener;
   /** Takes the place of the config's policy. */
   policy?: Policy;
+  /** Stops the run, which keeps its finished episodes and rejects with Stopped. */
+  signal?: AbortSignal;
+  /**
+   * Ends the run in place of `config.cycles`. It is also asked before a cycle's measure step, with that cycle
+   * and its usage so far: one for which it holds is the last, and so is measured.
+   */
+  isDone?: (campaign: Campaign, cycles: CycleRecord[]) => Promise<boolean>;
 }
 
 export interface Inputs {
@@ -106,7 +118,7 @@ export async function checkCampaign(config: Config, dir: string): Promise<Inputs
 }
 
 /** Takes the folder, and gives the campaign to `action`. */
-async function withCampaign<T>(
+async function asWriter<T>(
   config: Config,
   options: RunOptions,
   action: (campaign: Campaign, fixed: Manifest["fixed"]) => Promise<T>,
@@ -133,7 +145,10 @@ async function withCampaign<T>(
       "advantages",
       advantagesView({ ...config.train, tokenizer: roles.policy.tokenizer }),
     );
-    const campaign = { ...roles, config, dir, buffer, environment, seed: harness, emit };
+    const { signal = new AbortController().signal } = options;
+    const ledger = new FolderLedger(dir, await readTotals(buffer));
+    const metered = meteredRoles(config, roles, meterOf(config.budget, ledger, signal));
+    const campaign = { ...metered, config, dir, buffer, environment, seed: harness, emit, ledger, signal };
     executor = await openExecutor(campaign);
     return await action({ ...campaign, executor }, fixed);
   } finally {
@@ -146,10 +161,16 @@ async function withCampaign<T>(
 
 /** Runs until cycle `config.cycles` exists, going on from whatever `dir` holds. Gives all its cycles. */
 export function runCampaign(config: Config, options: RunOptions): Promise<CycleRecord[]> {
-  return withCampaign(config, options, async (campaign, fixed) => {
+  return asWriter(config, options, async (campaign, fixed) => {
     const { dir, buffer, emit } = campaign;
     const cycles = await readCycles(buffer);
-    while (cycles.length <= config.cycles) {
+    const { isDone } = options;
+    // The usage of a cycle under way may already meet `isDone`, and that cycle has yet to be measured.
+    const goesOn = async (): Promise<boolean> =>
+      isDone
+        ? hasRun(dir, cycles.length, "spend") || !(await isDone(campaign, cycles))
+        : cycles.length <= config.cycles;
+    while (await goesOn()) {
       const pause = trains(config) ? null : await pauseOf(campaign, cycles);
       if (pause) {
         // With the model fixed too, further cycles would only spend.
@@ -157,7 +178,7 @@ export function runCampaign(config: Config, options: RunOptions): Promise<CycleR
         if (pause.isFinal) await writeManifest(dir, cycles.length - 1, fixed);
         break;
       }
-      cycles.push(await runCycle(campaign, cycles));
+      cycles.push(await campaign.ledger.during(cycles.length, () => runCycle(campaign, cycles, { isDone })));
     }
     return cycles;
   });
@@ -174,7 +195,7 @@ export async function trainCampaign(options: RunOptions): Promise<CycleRecord> {
     throw new InputError(
       `The campaign in ${options.dir} has the mode ${config.mode}, which keeps its model fixed.`,
     );
-  return withCampaign(config, options, async (campaign) => {
+  return asWriter(config, options, async (campaign) => {
     const cycles = await readCycles(campaign.buffer);
     if (cycles.length === 0 || hasRun(campaign.dir, cycles.length, "collect")) {
       throw new InputError(

@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { z } from "zod";
 import { InputError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
-import { Path, relativeTo } from "../core/paths.ts";
+import { Path, Program, relativeTo } from "../core/paths.ts";
 import { parseYaml } from "../core/yaml.ts";
 import { TrainSettings } from "../grpo/settings.ts";
 import { EvolveSettings } from "../harness/aegis/settings.ts";
@@ -13,6 +13,7 @@ import { AgentSettings } from "../harness/command/settings.ts";
 import { GateSettings } from "../harness/gate/settings.ts";
 import { Endpoint } from "../models/http/settings.ts";
 import { TaskSettings } from "../tasks/sources.ts";
+import { BudgetSettings } from "./budget/caps.ts";
 import { QueueSettings } from "./queue/settings.ts";
 
 const count = z.int().positive();
@@ -53,6 +54,9 @@ const Settings = z.strictObject({
   gate: GateSettings.prefault({}),
   train: TrainSettings.prefault({}),
   measure: z.strictObject({ every: count.default(1) }).prefault({}),
+  budget: BudgetSettings.prefault({}),
+  /** Told of what ships, waits for a person or fails. */
+  hook: z.strictObject({ run: Program, timeout: z.number().positive().max(3600).default(60) }).optional(),
 });
 
 /** The embedded model is small and slow. A served one would be cut off by the same limits. */

@@ -1,6 +1,6 @@
 /** One cycle: collect, evolve, train, measure. Cycle 0 only measures. */
 import type { CycleRecord } from "../core/types.ts";
-import type { Campaign } from "./campaign.ts";
+import type { Campaign, RunOptions } from "./campaign.ts";
 import { evolves, trains } from "./config.ts";
 import { hasRun, once } from "./folder.ts";
 import { takeOrder } from "./orders.ts";
@@ -17,7 +17,7 @@ import { recordUsage } from "./usage.ts";
 export async function runCycle(
   campaign: Campaign,
   past: CycleRecord[],
-  { trainOnly = false } = {},
+  { trainOnly = false, isDone }: { trainOnly?: boolean } & Pick<RunOptions, "isDone"> = {},
 ): Promise<CycleRecord> {
   const { config, dir, buffer, emit } = campaign;
   const cycle = past.length;
@@ -52,7 +52,10 @@ export async function runCycle(
   if (samples) await step("collect", collect);
   if (samples && evolves(config)) await step("evolve", evolve);
   if (cycle > 0 && trains(config)) await step("train", train);
-  const isLast = cycle >= config.cycles || (!trains(config) && (await pauseOf(campaign, [...past, record])));
+  if (isDone) record.tokens = await recordUsage(campaign, cycle);
+  const isLast =
+    (isDone ? await isDone(campaign, [...past, record]) : cycle >= config.cycles) ||
+    (!trains(config) && (await pauseOf(campaign, [...past, record])));
   if (cycle % config.measure.every === 0 || isLast) await step("measure", measure);
 
   if (order) record.harnessNote = [order.note, record.harnessNote].filter(Boolean).join("; ");

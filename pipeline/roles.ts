@@ -5,6 +5,7 @@ import { InputError } from "../core/errors.ts";
 import type { HarnessSet } from "../harness/variants.ts";
 import { type Endpoint, keyVariable } from "../models/http/settings.ts";
 import type { Model } from "../models/model.ts";
+import type { Meter } from "./budget/meter.ts";
 import { type Config, evolves, trains } from "./config.ts";
 import type { Listener } from "./events.ts";
 import type { Policy } from "./policy.ts";
@@ -98,4 +99,22 @@ export async function connectRoles(
   const passed = command?.env.filter((name) => /KEY|TOKEN|SECRET|PASSWORD/.test(name)) ?? [];
   const secrets = [...variables, ...passed].flatMap((name) => process.env[name]?.trim() ?? []);
   return { policy: given ?? (await policyOf(config, dir, emit, temperatures)), models, meta, secrets };
+}
+
+/** The same roles, with every call going through `meter`. */
+export function meteredRoles(config: Config, roles: Roles, meter: Meter): Roles {
+  const { policy, models, meta } = roles;
+  const endpoints = endpointsOf(config);
+  return {
+    ...roles,
+    policy: {
+      tokenizer: policy.tokenizer,
+      serve: async (version) => meter(await policy.serve(version), endpoints.policy),
+      update: (...args) => policy.update(...args),
+    },
+    models: Object.fromEntries(
+      Object.entries(models).map(([name, model]) => [name, meter(model, endpoints[name])]),
+    ),
+    meta: meta && meter(meta, endpoints.meta),
+  };
 }

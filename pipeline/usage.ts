@@ -1,6 +1,7 @@
 /** Model calls, tokens and cost by role: `policy`, `meta`, or a name among the config's `models`. */
 import type { ReplayBuffer } from "../buffer/buffer.ts";
 import type { UsageRecord } from "../core/types.ts";
+import { costOf } from "./budget/meter.ts";
 import type { Campaign } from "./campaign.ts";
 import type { Config } from "./config.ts";
 import { endpointsOf } from "./roles.ts";
@@ -12,7 +13,7 @@ const TOKENS = `coalesce(sum(prompt_tokens), 0) AS promptTokens, coalesce(sum(co
 /** The cost is null for a role without a price. */
 export function priced(config: Config, usage: Omit<Usage, "cost">): Usage {
   const price = endpointsOf(config)[usage.role]?.price;
-  const cost = price && (price.input * usage.promptTokens + price.output * usage.completionTokens) / 1e6;
+  const cost = price && costOf(price, usage.promptTokens, usage.completionTokens);
   return { ...usage, cost: cost ?? null };
 }
 

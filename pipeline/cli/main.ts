@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 /** The `coevo` command. Each action imports what it needs, so that start-up stays quick. */
 import { Command, CommanderError } from "commander";
-import { InputError, messageOf } from "../../core/errors.ts";
+import { BudgetSpent, InputError, messageOf } from "../../core/errors.ts";
 import { addBufferCommands } from "./buffer-commands.ts";
 import { addCampaignCommands } from "./campaign-commands.ts";
 import { addCompareCommands } from "./compare-commands.ts";
@@ -31,6 +31,6 @@ try {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
     console.error(`coevo: ${inertLines(messageOf(error))}`);
-    process.exitCode = error instanceof InputError ? 2 : 1;
+    process.exitCode = error instanceof InputError ? 2 : error instanceof BudgetSpent ? 3 : 1;
   }
 }

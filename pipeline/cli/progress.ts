@@ -14,6 +14,10 @@ function describe(event: CampaignEvent): [string, boolean] {
     }
     case "progress":
       return [`cycle ${event.cycle}: ${event.activity} ${event.done}/${event.total}`, false];
+    case "waiting":
+      return [event.reason ? `waiting: ${event.reason}` : "going on", true];
+    case "note":
+      return [event.text, true];
     case "paused":
       return [`stopping: ${event.reason}`, true];
     case "step": {

@@ -1,0 +1,78 @@
+/**
+ * A campaign's spending, in one small file per cycle. Each change overwrites the file in a single write,
+ * which a kill cannot tear or lose, so calls count even if their episode was never stored.
+ */
+import { closeSync, existsSync, openSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import { readJson, writeJson } from "../folder.ts";
+import { type Spend, sumOf, type Totals } from "./caps.ts";
+import type { Ledger } from "./meter.ts";
+
+const FILE_BYTES = 160;
+const CLOCK_MS = 1000;
+
+const pathOf = (dir: string, cycle: number): string => join(dir, "steps", `${cycle}-spend.json`);
+
+/** What the stored calls of each finished cycle came to. */
+export function storedSpend(buffer: ReplayBuffer): Promise<Spend[]> {
+  return buffer.query<Spend>(
+    `SELECT coalesce(sum(cost), 0) AS cost, any_value(tokens) AS tokens, coalesce(sum(calls), 0) AS calls,
+       any_value(seconds) AS seconds
+     FROM cycles LEFT JOIN usage USING (cycle) GROUP BY cycle ORDER BY cycle`,
+  );
+}
+
+/** `cycle` is the first that has not finished. A finished one without a file counts with its stored calls. */
+export async function readTotals(buffer: ReplayBuffer): Promise<Totals> {
+  const spends: Spend[] = [];
+  for (const [cycle, stored] of [...(await storedSpend(buffer)), sumOf()].entries())
+    spends.push((await readJson<Spend>(pathOf(buffer.dir, cycle))) ?? stored);
+  return { campaign: spends.reduce((sum, spend) => sumOf(sum, spend)), cycle: spends[spends.length - 1] };
+}
+
+export class FolderLedger implements Ledger {
+  #totals: Totals;
+  #file: number | null = null;
+  #clock = 0;
+
+  constructor(
+    private readonly dir: string,
+    totals: Totals,
+  ) {
+    this.#totals = totals;
+  }
+
+  read(): Totals {
+    return this.#totals;
+  }
+
+  /** The time since the last change is added too. Outside a cycle nothing counts. */
+  add(spend: Partial<Spend>): void {
+    if (this.#file === null) return;
+    const now = performance.now();
+    const time = { seconds: (now - this.#clock) / 1000 };
+    this.#clock = now;
+    const { campaign, cycle } = this.#totals;
+    this.#totals = { campaign: sumOf(campaign, spend, time), cycle: sumOf(cycle, spend, time) };
+    writeSync(this.#file, JSON.stringify(this.#totals.cycle).padEnd(FILE_BYTES), 0);
+  }
+
+  /** Books to `cycle` all that is spent while `run` runs, and starts the next cycle at zero. */
+  async during<T>(cycle: number, run: () => Promise<T>): Promise<T> {
+    const path = pathOf(this.dir, cycle);
+    if (!existsSync(path)) await writeJson(path, sumOf());
+    const file = openSync(path, "r+");
+    [this.#file, this.#clock] = [file, performance.now()];
+    const timer = setInterval(() => this.add({}), CLOCK_MS);
+    try {
+      return await run();
+    } finally {
+      clearInterval(timer);
+      this.add({});
+      this.#file = null;
+      this.#totals = { ...this.#totals, cycle: sumOf() };
+      closeSync(file);
+    }
+  }
+}
