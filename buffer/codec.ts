@@ -3,15 +3,8 @@
  * `texts`, `pool` and `constraints`, and are named by their place there, from 1 as in SQL. Token ids sit on
  * one `tape`: a prompt is spans of it, and adds only what follows the prefix it shares with the turn before.
  */
-import { InputError } from "../core/errors.ts";
-import {
-  type Constraint,
-  type Message,
-  SPLITS,
-  type ToolCall,
-  type Trajectory,
-  type Turn,
-} from "../core/types.ts";
+import type { Constraint, Message, ToolCall, Trajectory, Turn } from "../core/types.ts";
+import { validate } from "./validate.ts";
 
 /** From `start` up to `stop`, counted from 0. */
 interface Span {
@@ -64,9 +57,6 @@ export interface Episode extends Omit<Trajectory, "turns" | "closing"> {
   reply: number | null;
   closing: ArrayLike<number> | null;
 }
-
-/** Larger rewards would overflow a group's variance. */
-export const MAX_REWARD = 1e100;
 
 class Pool<T> {
   readonly items: T[] = [];
@@ -147,24 +137,8 @@ export function carriesLoss({ sampled, temperature, promptIds, completionIds, lo
   return Boolean(sampled && temperature !== 0 && promptIds?.length && completionIds?.length && logprobs);
 }
 
-function check({ id, split, cycle, reward, turns }: Trajectory): void {
-  const refuse = (cause: string): never => {
-    throw new InputError(`trajectory ${JSON.stringify(id)}: ${cause}`);
-  };
-  if (typeof id !== "string" || id.includes("\0")) refuse("its id must be text without NUL");
-  if (!SPLITS.includes(split)) refuse(`split ${JSON.stringify(split)} is not one of ${SPLITS.join(", ")}`);
-  if (cycle !== (cycle | 0) || cycle < 0) refuse(`cycle ${cycle} is not a whole number from 0`);
-  if (reward !== null && !(Math.abs(reward) <= MAX_REWARD))
-    refuse(`reward ${reward} is not within ±${MAX_REWARD}`);
-  for (const [index, { logprobs, completionIds }] of turns.entries()) {
-    if (logprobs && completionIds && logprobs.length !== completionIds.length) {
-      refuse(`turn ${index} has ${logprobs.length} log-probs for ${completionIds.length} completion ids`);
-    }
-  }
-}
-
 export function encode(trajectory: Trajectory): Episode {
-  check(trajectory);
+  validate(trajectory);
   const { turns, closing, ...summary } = trajectory;
   const [texts, pool, constraints] = [new Pool<string>(), new Pool<StoredMessage>(), new Pool<Constraint>()];
   const [tape, scores] = [new Tape(), new Tape()];
@@ -305,6 +279,7 @@ export function decode(episode: Episode): Trajectory {
     effects: episode.effects,
     turns,
   };
+  if (episode.taskVersion) trajectory.taskVersion = episode.taskVersion;
   if (closing) trajectory.closing = messagesAt(closing);
   return trajectory;
 }

@@ -136,6 +136,7 @@ const SUMMARY = {
   feedback: VARCHAR,
   expected: VARCHAR,
   effects: LIST(STRUCT({ processor: VARCHAR, hook: VARCHAR, turn: INTEGER })),
+  taskVersion: VARCHAR,
 };
 
 const SPAN = STRUCT({ start: INTEGER, stop: INTEGER });

@@ -41,6 +41,14 @@ const VERSION = "split, harness_version, model_version";
 const SOLVED = "coalesce(success, reward >= 1)";
 const CALLS_OF_MESSAGE = "[{id: c.id, name: c.name, arguments: texts[c.arguments]} FOR c IN m.calls]";
 
+/**
+ * `trajectories`, where an episode without a task version (an import, or one from an earlier release) takes
+ * its task's if the task has only ever had one, and otherwise the empty one.
+ */
+export const VERSIONED = `(SELECT t.* REPLACE (coalesce(task_version, sole, '') AS task_version) FROM trajectories t LEFT JOIN (
+    SELECT task_id, min(task_version) AS sole FROM trajectories GROUP BY task_id HAVING sole = max(task_version)
+  ) USING (task_id))`;
+
 /** Each view follows those that it reads. */
 export const BUILT_IN_VIEWS: Record<string, string> = {
   trajectories: "FROM _summaries",
@@ -78,8 +86,8 @@ FROM (SELECT *, unnest(effects) AS e FROM trajectories)`,
   usage: latest("usage"),
 
   task_scores: `SELECT ${VERSION}, task_id, count(*) AS runs, count(*) FILTER (${SOLVED}) AS successes,
-  avg(reward) AS mean_reward
-FROM trajectories WHERE reward IS NOT NULL GROUP BY ALL`,
+  avg(reward) AS mean_reward, task_version
+FROM ${VERSIONED} WHERE reward IS NOT NULL GROUP BY ALL`,
 
   version_scores: `SELECT ${VERSION}, min(cycle) AS first_cycle, count(DISTINCT task_id) AS tasks, count(*) AS runs,
   count(reward) AS scored, avg(reward) AS mean_reward, avg(${SOLVED}::INTEGER) FILTER (reward IS NOT NULL) AS success_rate,
@@ -93,14 +101,14 @@ FROM (
   SELECT *, product(greatest(runs - successes - k + 1, 0) / (runs - k + 1)) OVER draws AS none_pass,
     product(greatest(successes - k + 1, 0) / (runs - k + 1)) OVER draws AS all_pass
   FROM (SELECT *, unnest(range(1, runs + 1)) AS k FROM task_scores)
-  WINDOW draws AS (PARTITION BY ${VERSION}, task_id ORDER BY k))
+  WINDOW draws AS (PARTITION BY ${VERSION}, task_id, task_version ORDER BY k))
 GROUP BY ALL ORDER BY ${VERSION}, k`,
 
   task_changes: `SELECT split, task_id, a.harness_version AS from_harness, a.model_version AS from_model,
   b.harness_version AS to_harness, b.model_version AS to_model,
   if(2 * b.successes > b.runs, 'fixed', 'broken') AS change,
   a.successes / a.runs AS from_rate, b.successes / b.runs AS to_rate, a.runs AS from_runs, b.runs AS to_runs
-FROM task_scores a JOIN task_scores b USING (split, task_id)
+FROM task_scores a JOIN task_scores b USING (split, task_id, task_version)
 WHERE (2 * a.successes > a.runs) <> (2 * b.successes > b.runs)`,
 
   processors_fired: `SELECT split, harness_version, processor, hook, sum(fired)::BIGINT AS fired, count(*) AS trajectories,

@@ -1,5 +1,5 @@
 /** GRPO's advantages, as SQL over the buffer. Trainers and exports all read this one view. */
-import { literal } from "../buffer/views.ts";
+import { literal, VERSIONED } from "../buffer/views.ts";
 import { InputError } from "../core/errors.ts";
 
 export interface AdvantageOptions {
@@ -44,7 +44,7 @@ export function advantagesView({ window, maxAge, tokenizer, ...settings }: Advan
   return advantagesOf(trains, settings, tokenizer === null);
 }
 
-/** The advantages of the scored train episodes that meet `condition`, among themselves. */
+/** The advantages of the scored train episodes that meet `condition`, among themselves. Two versions of a task never share a group. */
 export function advantagesOf(
   condition: string,
   { groupBy, scale }: Pick<AdvantageOptions, "groupBy" | "scale">,
@@ -54,17 +54,20 @@ export function advantagesOf(
   if (groupBy === "task-and-harness") keys.push("harness_version");
   if (byTokenizer) keys.push("tokenizer");
   const key = keys.join(", ");
+  const plainId = keys.length === 1 ? key : `to_json([${key}])::VARCHAR`;
   // Sums run over sorted lists: a parallel sum adds in another order each time, and rounds differently.
   return `WITH episodes AS MATERIALIZED (
-  SELECT id, task_id, cycle, origin, harness_version, model_version, tokenizer, reward FROM trajectories
+  SELECT id, task_id, task_version, cycle, origin, harness_version, model_version, tokenizer, reward
+  FROM ${VERSIONED}
   WHERE split = 'train' AND reward IS NOT NULL AND ${condition}),
 statistics AS (
-  SELECT ${key}, ${keys.length === 1 ? key : `to_json([${key}])::VARCHAR`} AS group_id,
+  SELECT ${key}, task_version,
+    if(count(*) OVER (PARTITION BY ${key}) = 1, ${plainId}, to_json([${key}, task_version])::VARCHAR) AS group_id,
     list_sort(list(reward)) AS rewards, count(*) AS group_size,
     count(DISTINCT harness_version) AS group_harnesses, ${EQUAL} AS equal,
     list_avg(rewards) AS mean, ${scale === "std" ? "list_stddev_samp(rewards) + 1e-6" : "1"} AS spread
-  FROM episodes GROUP BY ${key})
+  FROM episodes GROUP BY ${key}, task_version)
 SELECT id AS trajectory_id, task_id, group_id, cycle, origin, harness_version, model_version, reward,
   if(equal, 0, (reward - mean) / spread) AS advantage, group_size, group_harnesses
-FROM episodes JOIN statistics USING (${key})`;
+FROM episodes JOIN statistics USING (${key}, task_version)`;
 }

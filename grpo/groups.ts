@@ -7,7 +7,7 @@ export interface Episode {
   advantage: number;
 }
 
-/** The episodes of one task in the window, whatever harness or model made them. */
+/** The episodes of one version of a task in the window, whatever harness or model made them. */
 export interface Group {
   id: string;
   episodes: Episode[];

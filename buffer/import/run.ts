@@ -1,7 +1,7 @@
 /** What every format is read into, and the pieces that the formats share. */
 import { z } from "zod";
 import type { Message, Split, Status, ToolCallRecord, Trajectory, Turn } from "../../core/types.ts";
-import { MAX_REWARD } from "../codec.ts";
+import { MAX_REWARD } from "../validate.ts";
 
 /** Each turn lists the whole conversation before it, so memory grows with the square of this. */
 const MAX_MESSAGES = 5000;
