@@ -1,20 +1,49 @@
 /** Reading users' files, and writes that a crash leaves either whole or absent. */
-import { existsSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { createReadStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
-import { dirname, join } from "node:path";
+import { dirname, isAbsolute, join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { InputError, messageOf } from "./errors.ts";
+import { hashOf } from "./random.ts";
 
-const MAX_TEXT_MIB = 256;
+export const MAX_FILE_MIB = 256;
+
+/** A user's file, unpacked if its name ends in .gz. */
+export async function readBytes(path: string): Promise<Buffer> {
+  const maxOutputLength = MAX_FILE_MIB * 2 ** 20;
+  try {
+    if ((await stat(path)).size > maxOutputLength) throw new Error(`it is larger than ${MAX_FILE_MIB} MiB`);
+    const bytes = await readFile(path);
+    return /\.gz$/i.test(path) ? gunzipSync(bytes, { maxOutputLength }) : bytes;
+  } catch (error) {
+    throw new InputError(`${path}: cannot be read: ${messageOf(error)}`);
+  }
+}
 
 /** A user's text file, with Unix line ends. */
 export async function readText(path: string): Promise<string> {
+  const bytes = await readBytes(path);
   try {
-    if ((await stat(path)).size > MAX_TEXT_MIB * 2 ** 20)
-      throw new Error(`it is larger than ${MAX_TEXT_MIB} MiB`);
-    return new TextDecoder("utf-8", { fatal: true }).decode(await readFile(path)).replace(/\r\n?/g, "\n");
-  } catch (error) {
-    throw new InputError(`${path}: cannot be read as UTF-8 text: ${messageOf(error)}`);
+    return new TextDecoder("utf-8", { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    throw new InputError(`${path}: cannot be read as UTF-8 text. Save it in that encoding.`);
   }
+}
+
+export async function fileHash(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const bytes of createReadStream(path)) hash.update(bytes);
+  return hash.digest("hex");
+}
+
+/** Changes with a command's words and with the files that they name, but not with the folder that those lie in. */
+export async function programVersion(command: string[]): Promise<string> {
+  const parts = command.map(async (word) => {
+    const found = isAbsolute(word) && (await stat(word).catch(() => null));
+    return found ? (found.isFile() ? fileHash(word) : "folder") : word;
+  });
+  return hashOf(await Promise.all(parts));
 }
 
 export async function writeWhole(path: string, data: string | Uint8Array): Promise<void> {
