@@ -2,14 +2,15 @@
 import { resolve } from "node:path";
 import { InputError } from "../core/errors.ts";
 import type { Split, Status, Trajectory } from "../core/types.ts";
-import { tokensOf } from "../harness/gate/trial.ts";
+import { tokensOf } from "../harness/episode.ts";
 import { without } from "../harness/harness.ts";
 import { type HarnessSet, readHarnessSet, rerouted } from "../harness/variants.ts";
 import { identityOf } from "../models/model.ts";
-import { tasksOf } from "../tasks/environment.ts";
+import { type Environment, tasksOf } from "../tasks/environment.ts";
 import { loadTasks } from "../tasks/sources.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
+import { openExecutor } from "./executor.ts";
 import { refuseIfRunning } from "./folder.ts";
 import { findHarness } from "./harnesses.ts";
 import { BASE, type Policy } from "./policy.ts";
@@ -30,7 +31,7 @@ export interface EvalOptions {
   /** Episodes per task. */
   samples?: number;
   onEvent?: Listener;
-  /** Takes the place of the config's policy. */
+  /** Takes the place of the config's policy. No worker has it, so the episodes run in this process. */
   policy?: Policy;
 }
 
@@ -90,8 +91,16 @@ function latest(config: Config, dir: string): Promise<{ cycle: number; modelVers
 }
 
 export async function evaluate(config: Config, options: EvalOptions = {}): Promise<Evaluation> {
-  const { dir, split = "test", samples = 1, onEvent: emit = () => {} } = options;
   const environment = await loadTasks(config.tasks);
+  return evaluateOn(environment, config, options).finally(() => environment.close?.());
+}
+
+async function evaluateOn(
+  environment: Environment,
+  config: Config,
+  options: EvalOptions,
+): Promise<Evaluation> {
+  const { dir, split = "test", samples = 1, onEvent: emit = () => {} } = options;
   const tasks = tasksOf(environment, split);
   if (tasks.length === 0) throw new InputError(`There are no tasks in the ${split} split.`);
   const whole =
@@ -117,12 +126,16 @@ export async function evaluate(config: Config, options: EvalOptions = {}): Promi
   );
   const buffer = { read: async () => [], append: async () => {} };
   const agent = { harness, model: await roles.policy.serve(modelVersion) };
-  const episodes = await rollouts(
-    { ...roles, config, environment, emit, buffer },
-    cycle,
-    "measure",
-    agent,
-    jobs,
+  const site = {
+    ...roles,
+    config: options.policy ? { ...config, queue: undefined } : config,
+    dir,
+    environment,
+    emit,
+  };
+  const executor = await openExecutor(site);
+  const episodes = await rollouts({ ...site, buffer, executor }, cycle, "measure", agent, jobs).finally(() =>
+    executor.close(),
   );
 
   const statuses: Evaluation["statuses"] = {};

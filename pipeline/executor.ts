@@ -1,10 +1,41 @@
 /** Where episodes run: in this process, or on workers. */
+import { type EpisodeSettings, type Outcome, runEpisode } from "../harness/agent.ts";
 import type { Campaign } from "./campaign.ts";
 
+/** One episode to run. Its id names it for good, so an executor may give an outcome that it kept. */
+export interface Episode
+  extends Pick<EpisodeSettings, "task" | "harness" | "model" | "seed" | "temperature" | "replay"> {
+  id: string;
+}
+
 export interface Executor {
+  /** How many episodes it should be given at a time. */
+  concurrency: number;
+  /** After `stopped`, it may reject instead of waiting for the outcome. */
+  run(episode: Episode, stopped: AbortSignal): Promise<Outcome>;
+  /** These episodes are stored, and need not be kept. */
+  forget(ids: string[]): void;
   close(): Promise<void>;
 }
 
-export async function openExecutor(_campaign: Omit<Campaign, "executor">): Promise<Executor> {
-  return { close: async () => {} };
+/** What an executor needs of a campaign. Without `ledger` it is no campaign: nothing is counted, or kept for a later run. */
+export type Site = Pick<Campaign, "config" | "environment" | "emit"> &
+  Partial<Pick<Campaign, "dir" | "ledger" | "models" | "secrets">>;
+
+export function inProcess({ config, environment, models, secrets }: Omit<Site, "emit">): Executor {
+  const { maxTokens, maxTurns } = config.rollout;
+  return {
+    concurrency: Math.min(
+      ...[config.rollout, environment, config.agent].flatMap((part) => part?.concurrency ?? []),
+    ),
+    run: (episode) =>
+      runEpisode(environment, { ...episode, maxTokens, maxTurns, agent: config.agent, models, secrets }),
+    forget: () => {},
+    close: async () => {},
+  };
+}
+
+export async function openExecutor(site: Site): Promise<Executor> {
+  const { queue } = site.config;
+  return queue ? (await import("./queue/open.ts")).openQueue(site, queue) : inProcess(site);
 }

@@ -1,11 +1,12 @@
 /** Runs episodes and stores them. An episode's id says what it is, so a stored one is never run again. */
+import { setMaxListeners } from "node:events";
 import PQueue from "p-queue";
 import { hashOf, seedOf } from "../core/random.ts";
 import type { Origin, Trajectory, Turn } from "../core/types.ts";
-import { runEpisode } from "../harness/agent.ts";
 import type { Task } from "../tasks/environment.ts";
 import type { Agent } from "./agents.ts";
 import type { Campaign } from "./campaign.ts";
+import { type Executor, inProcess, type Site } from "./executor.ts";
 
 export interface Job {
   task: Task;
@@ -17,65 +18,78 @@ export interface Job {
   replay?: Turn[];
 }
 
-/** Episodes are stored this many at a time, or sooner if they come slowly; a crash loses at most these. */
-const [FLUSH, FLUSH_MS] = [256, 10_000];
+type Store = Pick<Campaign["buffer"], "read" | "append">;
 
-/** The episodes in the order of the jobs. */
+/** The longest that a finished episode waits for others to share its write. */
+const FLUSH_MS = 250;
+
+const idOf = (...identity: unknown[]): string => hashOf(...identity).slice(0, 20);
+
+/** Finds the stored episodes. A job whose episode is of another version of its task gets a second id. */
+async function findStored(
+  buffer: Store,
+  jobs: { id: string; task: Task }[],
+): Promise<Map<string, Trajectory>> {
+  const read = (some: typeof jobs): Promise<Trajectory[]> =>
+    buffer.read("id IN (SELECT unnest($ids))", { ids: some.map(({ id }) => id) });
+  const found = new Map((await read(jobs)).map((trajectory) => [trajectory.id, trajectory]));
+  const outdated = jobs.filter(({ id, task }) => {
+    const version = found.get(id)?.taskVersion;
+    return version && version !== task.version;
+  });
+  for (const job of outdated) {
+    found.delete(job.id);
+    job.id = idOf(job.id, job.task.version);
+  }
+  if (outdated.length > 0)
+    for (const trajectory of await read(outdated)) found.set(trajectory.id, trajectory);
+  return found;
+}
+
+/** The episodes in the order of the jobs. On a failure or an abort, it stores the finished ones and throws. */
 export async function rollouts(
-  campaign: Pick<Campaign, "config" | "environment" | "emit"> &
-    Partial<Pick<Campaign, "models" | "secrets">> & {
-      buffer: Pick<Campaign["buffer"], "read" | "append">;
-    },
+  campaign: Site & { buffer: Store; executor?: Executor; signal?: AbortSignal },
   cycle: number,
   origin: Origin,
   { harness: harnesses, model }: Agent,
   jobs: Job[],
 ): Promise<Trajectory[]> {
-  const { config, buffer, environment, emit, models, secrets } = campaign;
+  const { config, buffer, emit, signal, executor = inProcess(campaign) } = campaign;
   const planned = jobs.map((job) => {
     const { task, sample, draw, temperature } = job;
     const harness = harnesses.pick(task.prompt);
-    const identity = [
-      config.seed,
-      origin,
-      draw,
-      task.id,
-      sample,
-      temperature,
-      harness.version,
-      model.version,
-    ];
-    return { ...job, harness, id: hashOf(...identity).slice(0, 20) };
+    const id = idOf(config.seed, origin, draw, task.id, sample, temperature, harness.version, model.version);
+    return { ...job, harness, id };
   });
-  const stored = await buffer.read("id IN (SELECT unnest($ids))", { ids: planned.map(({ id }) => id) });
-  const results = new Map(stored.map((trajectory) => [trajectory.id, trajectory]));
+  const results = await findStored(buffer, planned);
+  signal?.throwIfAborted();
 
+  const queue = new PQueue({ concurrency: executor.concurrency });
+  const stopping = new AbortController();
+  setMaxListeners(0, stopping.signal);
+  const stop = (error: unknown): void => {
+    queue.clear();
+    stopping.abort(error);
+  };
   const unsaved: Trajectory[] = [];
   const saves: Promise<void>[] = [];
-  const queue = new PQueue({
-    concurrency: Math.min(config.rollout.concurrency, environment.concurrency ?? Number.POSITIVE_INFINITY),
-  });
-  const failures: unknown[] = [];
-  const stop = (error: unknown): void => {
-    failures.push(error);
-    queue.clear();
-  };
+  let timer: NodeJS.Timeout | undefined;
   // Episodes never wait for the disk, so that how they are batched does not depend on its speed.
-  const save = (): unknown => saves.push(buffer.append(unsaved.splice(0)).catch(stop));
+  function save(): void {
+    clearTimeout(timer);
+    const batch = unsaved.splice(0);
+    const ids = batch.map(({ id }) => id);
+    if (ids.length > 0) saves.push(buffer.append(batch).then(() => executor.forget(ids), stop));
+  }
 
-  async function run(job: (typeof planned)[number]): Promise<void> {
-    const { id, task, sample } = job;
-    const seed = seedOf(config.seed, job.draw, task.id, sample);
+  async function run({ draw, sample, ...episode }: (typeof planned)[number]): Promise<void> {
+    const { id, task, harness } = episode;
+    const seed = seedOf(config.seed, draw, task.id, sample);
+    const outcome = await executor.run({ ...episode, model, seed }, stopping.signal);
+    // The signal that aborts a run also kills its tools and verifiers, so this outcome may be false.
+    if (signal?.aborted) return;
     const trajectory: Trajectory = {
-      ...(await runEpisode(environment, {
-        ...config.rollout,
-        ...job,
-        agent: config.agent,
-        model,
-        models,
-        secrets,
-        seed,
-      })),
+      ...outcome,
       id,
       taskId: task.id,
       ...(task.version && { taskVersion: task.version }),
@@ -84,21 +98,27 @@ export async function rollouts(
       cycle,
       sample,
       origin,
-      harnessVersion: job.harness.version,
+      harnessVersion: harness.version,
       modelVersion: model.version,
       tokenizer: model.tokenizer,
     };
     results.set(id, trajectory);
-    if (unsaved.push(trajectory) >= FLUSH) save();
+    if (unsaved.push(trajectory) === 1) timer = setTimeout(save, FLUSH_MS);
     emit({ type: "progress", cycle, activity: origin, done: results.size, total: jobs.length });
   }
 
   for (const job of planned) if (!results.has(job.id)) void queue.add(() => run(job).catch(stop));
-  const timer = setInterval(() => unsaved.length > 0 && save(), FLUSH_MS);
-  await queue.onIdle();
-  clearInterval(timer);
-  if (unsaved.length > 0) save();
+  // After a failure the episodes under way may still finish. After an abort nothing waits for them.
+  let abort = (): void => {};
+  await new Promise<void>((resolve) => {
+    abort = () => resolve(stop(signal?.reason));
+    signal?.addEventListener("abort", abort);
+    if (signal?.aborted) abort();
+    void queue.onIdle().then(resolve);
+  });
+  signal?.removeEventListener("abort", abort);
+  save();
   await Promise.all(saves);
-  if (failures.length > 0) throw failures[0];
+  stopping.signal.throwIfAborted();
   return planned.map(({ id }) => results.get(id) as Trajectory);
 }

@@ -12,6 +12,8 @@ export interface Adapters {
   check(): Promise<unknown>;
   /** Loads the adapter unless it is there, and gives the settings that reach it. `folder` is read by the server. */
   load(name: string, folder: string): Promise<Endpoint>;
+  /** The settings that reach a model or an adapter that the server has already. */
+  reach(name: string): Promise<Endpoint>;
 }
 
 /** A cycle needs the served model, the best one and the new one. */
@@ -54,11 +56,21 @@ export function adaptersOf(endpoint: Endpoint): Adapters {
         );
       });
     }
-    // SGLang lists an adapter as a model, but would answer that name with the base model.
-    return kind === "vllm"
-      ? { ...endpoint, model: name }
-      : { ...endpoint, body: { ...endpoint.body, lora_path: name } };
+    return addressed(name, kind === "sglang");
   }
 
-  return { lists, check, load };
+  /** SGLang lists an adapter as a model, but would answer that name with the base model. */
+  const addressed = (name: string, isSglangAdapter: boolean): Endpoint =>
+    isSglangAdapter
+      ? { ...endpoint, body: { ...endpoint.body, lora_path: name } }
+      : { ...endpoint, model: name };
+
+  async function reach(name: string): Promise<Endpoint> {
+    const listed = await models();
+    if (!listed.some(({ id }) => id === name))
+      throw new Error(`${urlOf(endpoint)} does not list the model ${name}, so nothing is run in its name.`);
+    return addressed(name, listed[0].owned_by === "sglang" && listed[0].id !== name);
+  }
+
+  return { lists, check, load, reach };
 }

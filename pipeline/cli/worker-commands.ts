@@ -1,3 +1,40 @@
-import type { Command } from "commander";
+/** `coevo worker`. */
+import { type Command, InvalidArgumentError } from "commander";
+import { setOption } from "./options.ts";
+import { inertLines } from "./text.ts";
 
-export function addWorkerCommands(_program: Command): void {}
+function episodeCount(text: string): number {
+  if (!/^[1-9]\d{0,3}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 9999.");
+  return Number(text);
+}
+
+async function work(path: string, flags: { set?: string[]; concurrency?: number }): Promise<void> {
+  const { loadConfig } = await import("../config.ts");
+  const { runWorker } = await import("../queue/worker.ts");
+  const { progressTo } = await import("./progress.ts");
+  const log = (line: string): void => console.error(inertLines(line));
+  const stopping = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.once(signal, () => {
+      stopping.abort();
+      // A call that was given up may hold the process for as long as its timeout.
+      setTimeout(() => process.exit(), 2000).unref();
+    });
+  }
+  await runWorker(await loadConfig(path, flags.set), {
+    concurrency: flags.concurrency,
+    signal: stopping.signal,
+    onEvent: progressTo(process.stderr),
+    log,
+  });
+}
+
+export function addWorkerCommands(program: Command): void {
+  program
+    .command("worker")
+    .description("run episodes for the campaigns on the config's queue")
+    .argument("<config>", "a YAML file with the campaign's tasks and models")
+    .option("--concurrency <n>", "episodes at a time (default: policy.concurrency, or 32)", episodeCount)
+    .addOption(setOption())
+    .action(work);
+}

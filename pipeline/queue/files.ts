@@ -1,0 +1,56 @@
+/** Harnesses and adapters, by version. They stay in Redis while jobs need them, and a while longer. */
+import { readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import type { Redis } from "ioredis";
+import { writeFolder } from "../../core/files.ts";
+import { type Harness, harnessOf } from "../../harness/harness.ts";
+import { repliesOf } from "./redis.ts";
+
+export type Files = Record<string, string | Buffer>;
+
+const LINGER_SECONDS = 600;
+const ADAPTER = ["adapter_config.json", "adapter_model.safetensors"];
+
+/** Redis has lost something that a job needs. The campaign sends it again, with the job. */
+export class Lost extends Error {}
+
+export async function supply(redis: Redis, key: string, read: () => Files | Promise<Files>): Promise<void> {
+  if (await redis.expire(key, LINGER_SECONDS)) return;
+  await repliesOf(
+    redis
+      .multi()
+      .hset(key, await read())
+      .expire(key, LINGER_SECONDS),
+  );
+}
+
+/** As one file, because a hash would not keep the order of the harness's own. */
+export const harnessFiles = ({ files }: Harness): Files => ({ harness: JSON.stringify(files) });
+
+export async function adapterFiles(dir: string, version: string): Promise<Files> {
+  const read = async (name: string) => [name, await readFile(join(dir, "models", version, name))];
+  return Object.fromEntries(await Promise.all(ADAPTER.map(read)));
+}
+
+async function fetchFiles(redis: Redis, key: string): Promise<Record<string, Buffer>> {
+  const files = await redis.hgetallBuffer(key);
+  if (Object.keys(files).length === 0) throw new Lost(key);
+  return files;
+}
+
+export async function fetchHarness(redis: Redis, key: string): Promise<Harness> {
+  return harnessOf(JSON.parse(String((await fetchFiles(redis, key)).harness)));
+}
+
+/** The adapter lies in `dir`, as in a campaign folder, while `action` runs. */
+export async function withAdapter<T>(
+  redis: Redis,
+  key: string,
+  [dir, version]: [string, string],
+  action: () => Promise<T>,
+): Promise<T> {
+  if (!/^[\w-]+$/.test(version)) throw new Error(`"${version}" is no model version.`);
+  const [files, folder] = [await fetchFiles(redis, key), join(dir, "models", version)];
+  await writeFolder(folder, Object.fromEntries(ADAPTER.map((name) => [name, files[name]])));
+  return action().finally(() => rm(folder, { recursive: true }));
+}
