@@ -1,21 +1,18 @@
-/** The agent loop: one episode of one task, under one harness and one model. */
+/** Runs one episode, by our loop or by the user's own program, and has it scored. */
 import { messageOf } from "../core/errors.ts";
 import { redact } from "../core/secrets.ts";
-import type { Effect, Message, ToolCall, ToolSpec, Trajectory, Turn } from "../core/types.ts";
-import { ContextOverflow } from "../models/model.ts";
+import type { Effect, Trajectory, Turn } from "../core/types.ts";
 import {
   type Environment,
   EnvironmentDown,
   rewardRange,
   type Session,
-  type ToolResult,
+  type Task,
 } from "../tasks/environment.ts";
-import type { SubAgent } from "./components.ts";
-import { type EpisodeSettings, ModelFailure, Run } from "./episode.ts";
-import { type Events, fire, type Hook, Interrupt } from "./hooks.ts";
-import { argumentsOf, describeTools, looseJson, parseCalls } from "./protocol.ts";
-import { requestOf } from "./request.ts";
-import { type Host, type Tool, toolkitOf } from "./toolkit.ts";
+import { noteBreakdown, noteWorking } from "./breakdown.ts";
+import { admitted, inSlot } from "./command/admit.ts";
+import { Breakdown, closeSession, type EpisodeSettings, ModelFailure, Run } from "./episode.ts";
+import { runLoop } from "./loop.ts";
 
 export type { EpisodeSettings };
 
@@ -24,199 +21,60 @@ export type Outcome = Pick<
   "status" | "reward" | "success" | "feedback" | "expected" | "turns" | "effects"
 >;
 
-type Ending = Events["task_end"];
-
-const refused = (text: string): ToolResult => ({ text, error: true });
-
-/** The main agent, or with `role` a sub-agent. */
-class Agent implements Host {
-  readonly #history: Message[];
-  readonly #toolkit: Map<string, Tool>;
-  readonly #known: ToolSpec[];
-  readonly #memory: { name: string; text: string }[];
-  #offered: ToolSpec[];
-  #turn: number;
-
-  constructor(
-    readonly run: Run,
-    readonly prompt: string,
-    readonly role: SubAgent | null = null,
-  ) {
-    const { harness, task } = run.settings;
-    this.#history = [{ role: "user", content: prompt }];
-    this.#toolkit = toolkitOf(harness, run.session.tools, role);
-    this.#known = [...this.#toolkit.values()].map(({ spec }) => spec);
-    this.#offered = this.#known;
-    this.#memory = harness.memory
-      .filter(({ from }) => !from.includes(task.id))
-      .map(({ name, text }) => ({ name, text }));
-    this.#turn = run.turns.length;
-  }
-
-  async loop(): Promise<Ending> {
-    const { run } = this;
-    const system = await this.#systemPrompt();
-    // A sub-agent leaves its caller a turn in which to use its answer.
-    while (run.turns.length < run.settings.maxTurns - (this.role ? 1 : 0)) {
-      this.#turn = run.turns.length;
-      const turn = await this.#ask(system);
-      const cutOff = turn.finish === "length";
-      const reply = { content: turn.text, calls: turn.calls ?? parseCalls(turn.text, this.#offered), cutOff };
-      const [{ content, calls, followUp, train }] = await this.fire("after_model", {
-        ...reply,
-        followUp: null,
-        train: true,
-      });
-      turn.sampled &&= train;
-      this.#history.push({ role: "assistant", content, toolCalls: calls });
-      for (const call of calls) if (!run.done) await this.#act(call, turn);
-      await this.fire("step_end", { turn: this.#turn });
-      if (run.done) return { status: "completed", answer: null };
-      if (calls.length > 0) continue;
-      if (followUp === null) return { status: cutOff ? "truncated" : "completed", answer: content };
-      this.#history.push({ role: "user", content: followUp });
-    }
-    return { status: "turn_limit", answer: null };
-  }
-
-  fire<H extends Hook>(hook: H, event: Events[H]): Promise<Events[H][]> {
-    const { harness, task, maxTurns } = this.run.settings;
-    const episode = {
-      task: { id: task.id, prompt: this.prompt },
-      agent: this.role?.name ?? null,
-      tools: this.#offered,
-      memory: this.#memory,
-      history: [...this.#history],
-      turn: this.#turn,
-      maxTurns,
-      tokens: this.run.tokens,
-    };
-    return fire(harness.chain, hook, event, episode, this.run.effects);
-  }
-
-  fired(component: string, how: string): void {
-    this.run.effects.push({ processor: component, hook: how, turn: this.#turn });
-  }
-
-  async #systemPrompt(): Promise<string> {
-    const { harness } = this.run.settings;
-    const [{ system, memory }] = await this.fire("task_start", {
-      system: (this.role?.text ?? harness.system) + describeTools(this.#known),
-      memory: this.#memory.map(({ name }) => name),
-    });
-    const prompt = this.prompt.toLowerCase();
-    const skills = harness.skills.filter(({ when }) =>
-      when?.some((phrase) => prompt.includes(phrase.toLowerCase())),
-    );
-    const recalled = this.#memory.filter(({ name }) => memory.includes(name));
-    for (const { name } of skills) this.fired(`skills/${name}`, "load");
-    for (const { name } of recalled) this.fired(`memory/${name}`, "recall");
-    for (const { name, code } of harness.tools) {
-      if (code === undefined && this.#toolkit.has(name)) this.fired(`tools/${name}`, "describe");
-    }
-    return [system, ...[...skills, ...recalled].map(({ text }) => text)].filter(Boolean).join("\n\n");
-  }
-
-  async #ask(system: string): Promise<Turn> {
-    const known = this.#known;
-    this.#offered = known;
-    const [{ history, tools }] = await this.fire("step_start", {
-      history: [...this.#history],
-      tools: known.map(({ name }) => name),
-    });
-    const offered = known.filter(({ name }) => tools.includes(name));
-    this.#offered = offered;
-    const final = history[history.length - 1];
-    const draft = { last: final.content, append: null, constraint: null, model: this.role?.model ?? null };
-    const [{ last, append, constraint, model }] = await this.fire("before_model", draft);
-    const said = history.with(-1, { ...final, content: last });
-    if (append) said.push({ role: "user", content: append });
-    return this.run.ask({
-      ...requestOf(this.run.modelOf(model), { system, known, offered, history: said, constraint }),
-      temperature: this.run.settings.temperature,
-      ...(model !== null && { model }),
-      ...(this.role && { agent: this.role.name }),
-    });
-  }
-
-  async #act({ id, name, arguments: args }: ToolCall, turn: Turn): Promise<void> {
-    for (const { refusal, ...call } of await this.fire("before_tool", {
-      name,
-      arguments: args,
-      refusal: null,
-    })) {
-      const { text, error = false } = refusal === null ? await this.#use(call) : refused(refusal);
-      const [{ result }] = await this.fire("after_tool", { call, result: text, error });
-      turn.toolCalls.push({ ...(id && { id }), ...call, result, error });
-      this.#history.push({ role: "tool", content: result, ...(id && { toolCallId: id }) });
-      if (this.run.done) return;
-    }
-  }
-
-  async #use(call: ToolCall): Promise<ToolResult> {
-    const { name } = call;
-    if (!this.#offered.some((tool) => tool.name === name)) return refused(`There is no tool ${name}.`);
-    return (
-      this.#toolkit.get(name)?.run?.(argumentsOf(call), this) ??
-      this.run.call(name, looseJson(call.arguments))
-    );
-  }
-
-  readonly callTask = async (name: string, args: unknown): Promise<ToolResult | null> => {
-    const { run } = this;
-    if (run.done) return null;
-    const spec = run.session.tools.find((tool) => tool.name === name);
-    if (!spec || (this.role && spec.final)) return refused(`There is no tool ${name}.`);
-    let result = refused("The call was dropped.");
-    for (const call of await this.fire("before_tool", {
-      name,
-      arguments: JSON.stringify(args),
-      refusal: null,
-    })) {
-      if (call.refusal !== null) result = refused(call.refusal);
-      else if (!run.done) result = await run.call(name, looseJson(call.arguments));
-    }
-    return result;
-  };
-
-  async delegate(role: SubAgent, task: string): Promise<ToolResult> {
-    const { status, answer } = await new Agent(this.run, task, role).loop().catch(overflowed);
-    return status === "completed"
-      ? { text: answer ?? "" }
-      : refused(`${role.name} stopped early: ${status}.`);
+async function start(environment: Environment, task: Task): Promise<Session> {
+  try {
+    return await environment.start(task);
+  } catch (cause) {
+    if (cause instanceof EnvironmentDown) throw cause;
+    throw new Breakdown(`The task could not start: ${messageOf(cause)}`, { cause });
   }
 }
 
-function overflowed(error: unknown): Ending {
-  if (error instanceof ContextOverflow) return { status: "context_overflow", answer: null };
-  throw error;
-}
-
-function endingOf(error: unknown): Ending {
-  return error instanceof Interrupt ? { status: "interrupted", answer: null } : overflowed(error);
-}
-
-/** A processor, tool or verifier that fails gives the status `error` and no reward, never a reward of 0. */
-export async function runEpisode(environment: Environment, settings: EpisodeSettings): Promise<Outcome> {
+/** `trouble` is a sign that the setup may be at fault, and not this episode. */
+export async function attempt(
+  environment: Environment,
+  given: EpisodeSettings,
+): Promise<{ outcome: Outcome; trouble?: string }> {
+  const { agent, task } = given;
+  const settings = agent ? admitted(given, agent) : given;
   const [turns, effects]: [Turn[], Effect[]] = [[], []];
   let session: Session | undefined;
   try {
-    session = await environment.start(settings.task);
-    const run = new Run(settings, session, turns, effects);
-    const agent = new Agent(run, session.prompt ?? settings.task.prompt);
-    const ending = await agent.loop().catch(endingOf);
-    await agent.fire("task_end", ending);
-    const { reward, success, feedback = null, expected = null } = await run.session.verify(ending.answer);
+    session = await start(environment, task);
+    const [run, prompt] = [new Run(settings, session, turns, effects), session.prompt ?? task.prompt];
+    const { status, answer, idle } = agent
+      ? await (await import("./command/program.ts")).runOwnAgent(run, prompt, agent)
+      : await runLoop(run, prompt);
+    const { reward, success, feedback = null, expected = null } = await session.verify(answer);
     const [lowest, highest] = rewardRange(environment);
     if (!(reward >= lowest && reward <= highest)) {
       throw new Error(`The verifier gave ${reward}; a reward lies from ${lowest} to ${highest}.`);
     }
-    return { status: ending.status, reward, success, feedback, expected, turns, effects };
+    return { outcome: { status, reward, success, feedback, expected, turns, effects }, trouble: idle };
   } catch (error) {
     if (error instanceof ModelFailure || error instanceof EnvironmentDown) throw error;
     const feedback = redact(messageOf(error), settings.secrets ?? []);
-    return { status: "error", reward: null, success: null, feedback, expected: null, turns, effects };
+    return {
+      outcome: { status: "error", reward: null, success: null, feedback, expected: null, turns, effects },
+      trouble: error instanceof Breakdown ? feedback : undefined,
+    };
   } finally {
-    await session?.close?.();
+    await closeSession(session, settings.secrets);
   }
+}
+
+/**
+ * A processor, tool, verifier or program that fails gives the status `error` and no reward, never a reward of 0.
+ * It throws if the model or the environment is down, or if no task works.
+ */
+export function runEpisode(environment: Environment, settings: EpisodeSettings): Promise<Outcome> {
+  const works = async (task: Task): Promise<boolean> =>
+    !(await attempt(environment, { ...settings, task })).trouble;
+  return inSlot(settings.agent, async () => {
+    const { outcome, trouble } = await attempt(environment, settings);
+    if (!trouble) noteWorking(environment);
+    // Only a candidate replays, and one that breaks the agent is the gate's to reject.
+    else if (!settings.replay) await noteBreakdown(environment, settings.task, trouble, works);
+    return outcome;
+  });
 }

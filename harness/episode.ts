@@ -3,10 +3,11 @@ import { messageOf } from "../core/errors.ts";
 import { seedOf } from "../core/random.ts";
 import { redact } from "../core/secrets.ts";
 import type { Effect, Turn } from "../core/types.ts";
-import { ContextOverflow, type Model, RequestRefused } from "../models/model.ts";
+import { ContextOverflow, type Model, type ModelRequest, RequestRefused } from "../models/model.ts";
 import type { Session, Task, ToolResult } from "../tasks/environment.ts";
 import type { AgentSettings } from "./command/settings.ts";
 import type { Harness } from "./harness.ts";
+import type { Events } from "./hooks.ts";
 import { type Request, replayed } from "./replay.ts";
 
 export interface EpisodeSettings {
@@ -31,6 +32,20 @@ export interface EpisodeSettings {
 /** The model itself is down. That says nothing of the episode, so it stops the run instead. */
 export class ModelFailure extends Error {}
 
+/** The episode could not start, or the user's program did not get through it. */
+export class Breakdown extends Error {}
+
+/** `idle` says so where the user's program called no model. */
+export type Ending = Events["task_end"] & { idle?: string };
+
+/** What an episode costs when nothing is replayed. */
+export function tokensOf({ turns }: { turns: Turn[] }): number {
+  return turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
+}
+
+/** What the user's program may ask for besides. A turn does not record it. */
+type Wishes = Partial<Pick<ModelRequest, "maxTokens" | "schema">>;
+
 export class Run {
   /** A tool that ends the task has succeeded. */
   done = false;
@@ -42,29 +57,27 @@ export class Run {
     readonly effects: Effect[],
   ) {}
 
-  get tokens(): number {
-    return this.turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
-  }
-
   modelOf(name: string | null): Model {
     const { model, models = {} } = this.settings;
     if (name !== null && !Object.hasOwn(models, name)) throw new Error(`No model is named "${name}".`);
     return name === null ? model : models[name];
   }
 
-  async ask(request: Request): Promise<Turn> {
-    const turn = replayed(this.settings.replay ?? [], this.turns, request) ?? (await this.#sample(request));
+  async ask(request: Request, wishes: Wishes = {}): Promise<Turn> {
+    const turn =
+      replayed(this.settings.replay ?? [], this.turns, request) ?? (await this.#sample(request, wishes));
     this.turns.push(turn);
     return turn;
   }
 
-  async #sample(request: Request): Promise<Turn> {
+  async #sample(request: Request, { maxTokens: wanted, schema }: Wishes): Promise<Turn> {
     const { model = null, agent, ...asked } = request;
     const { seed, maxTokens } = this.settings;
     try {
       const reply = await this.modelOf(model).generate({
         ...asked,
-        maxTokens,
+        ...(schema && { schema }),
+        maxTokens: Math.min(maxTokens, wanted ?? maxTokens),
         seed: seedOf(seed, this.turns.length),
       });
       return { ...request, ...reply, sampled: model === null, replayed: false, toolCalls: [] };
@@ -79,5 +92,14 @@ export class Run {
     this.done ||=
       result.done ?? (!result.error && this.session.tools.some((tool) => tool.name === name && tool.final));
     return { ...result, text: redact(result.text, this.settings.secrets ?? []) };
+  }
+}
+
+/** What the session gave stands, so a failure to close it is only reported. */
+export async function closeSession(session: Session | undefined, secrets: string[] = []): Promise<void> {
+  try {
+    await session?.close?.();
+  } catch (error) {
+    process.emitWarning(`A task's session could not be closed: ${redact(messageOf(error), secrets)}`);
   }
 }

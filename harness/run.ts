@@ -1,9 +1,11 @@
 /** Runs a harness in your own program, on a prompt that nothing scores. */
+import type { z } from "zod";
 import type { Status, Turn } from "../core/types.ts";
 import type { Model } from "../models/model.ts";
 import type { Session } from "../tasks/environment.ts";
 import { toolbox } from "../tasks/tools.ts";
 import { runEpisode } from "./agent.ts";
+import { AgentSettings } from "./command/settings.ts";
 import type { HarnessSet } from "./variants.ts";
 
 export interface AgentOptions {
@@ -12,6 +14,8 @@ export interface AgentOptions {
   prompt: string;
   /** Their descriptions, and a function that runs a call. */
   tools?: Pick<Session, "tools" | "call">;
+  /** Your own program, in place of our loop, as in the config. */
+  agent?: z.input<typeof AgentSettings>;
   /** For the harness's sub-agents and routes. */
   models?: Record<string, Model>;
   temperature?: number;
@@ -49,10 +53,11 @@ export async function runAgent(options: AgentOptions): Promise<AgentResult> {
       return { reward: 0, success: false };
     },
   };
+  const agent = options.agent && AgentSettings.parse(options.agent);
   const harness = options.harness.pick(prompt);
   const { status, feedback, turns } = await runEpisode(
     { tasks: [task], fingerprint: "", start: () => session },
-    { harness, model, models, task, temperature, maxTokens, maxTurns, seed },
+    { harness, agent, model, models, task, temperature, maxTokens, maxTurns, seed },
   );
   if (status === "error") throw new Error(feedback as string);
   return { answer, status, turns };

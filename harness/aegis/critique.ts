@@ -1,5 +1,8 @@
 /** The checks that every edit passes before it costs a rollout, whoever made it. Models propose; code decides. */
 import { messageOf } from "../../core/errors.ts";
+import { EnvironmentDown } from "../../tasks/environment.ts";
+import { withoutExamples } from "../command/folder.ts";
+import { mayEdit } from "../command/usable.ts";
 import { componentOf, kindOf, PATH, PATH_RULE, SYSTEM } from "../components.ts";
 import { linesOnlyIn } from "../diff.ts";
 import {
@@ -13,7 +16,7 @@ import {
 } from "../harness.ts";
 import { limitCost } from "../processors/limit-cost.ts";
 import { missesOf } from "./history.ts";
-import type { Candidate, Draft } from "./manifest.ts";
+import { type Candidate, type Draft, editName } from "./manifest.ts";
 import { pastedText } from "./pasted.ts";
 import type { Study } from "./round.ts";
 import { smokeTest } from "./smoke.ts";
@@ -84,15 +87,25 @@ const citesEvidence: Check = (
   );
 };
 
-const isGeneral: Check = ({ files }, _, { parent, digest }) => pastedText(parent.files, files, digest.memory);
+const canAct: Check = (_, changed, { agent }) => {
+  const idle = agent && changed.find((path) => !mayEdit(agent, path));
+  return idle && `it changes ${idle}, which is not open to edits where the agent is a program of its own`;
+};
 
-const isWorthAnotherTry: Check = ({ manifest }, _, { past }) => {
-  const misses = missesOf(past, manifest.signature).filter(({ stage }) => stage !== "critic").length;
+/** The user's program is never given an example of the task at hand, so examples cannot help only themselves. */
+const isGeneral: Check = ({ files }, _, { parent, digest: { memory }, agent }) =>
+  pastedText(parent.files, agent ? withoutExamples(files, memory) : files, memory);
+
+const isWorthAnotherTry: Check = ({ manifest }, _, { past, agent }) => {
+  // The prompt may be all that the user's program reads.
+  if (agent && editName(manifest) === SYSTEM) return;
+  const misses = missesOf(past, editName(manifest)).filter(({ stage }) => stage !== "critic").length;
   return misses >= MAX_MISSES && `this kind of edit missed ${misses} times since one last shipped`;
 };
 
 const CHECKS = [
   changesSomething,
+  canAct,
   isSmall,
   keepsTheRules,
   statesItsDiff,
@@ -135,6 +148,7 @@ export async function vet(draft: Draft, study: Study, others: Candidate[] = []):
     }
     return { harness, manifest: draft.manifest, objection: null };
   } catch (error) {
+    if (error instanceof EnvironmentDown) throw error;
     return { ...draft, objection: `it does not work: ${messageOf(error)}` };
   }
 }

@@ -1,7 +1,8 @@
 /** The Digester: turns train trajectories into clusters of failures. It reads no other split. */
-import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { ToolSpec, Trajectory } from "../../core/types.ts";
 import { buriedCall } from "../processors/repair-calls.ts";
+import type { Round } from "./round.ts";
+import { survey } from "./survey.ts";
 
 /** What each kind of failure means, from the most specific cause to the least. */
 export const FAILURES = {
@@ -36,10 +37,11 @@ export interface Digest {
 /** The most tasks remembered from earlier cycles, the most recent first. */
 const MEMORY_TASKS = 1000;
 
-function failureOf(trajectory: Trajectory, tools: ToolSpec[], answers: Set<string | null>): Failure {
+export function failureOf(trajectory: Trajectory, tools: ToolSpec[], answers: Set<string | null>): Failure {
   const calls = trajectory.turns.flatMap((turn) => turn.toolCalls);
   const last = trajectory.turns.at(-1);
-  if (trajectory.status === "context_overflow" || !last) return "overflow";
+  if (trajectory.status === "context_overflow") return "overflow";
+  if (!last) return trajectory.status === "completed" ? "wrong" : "overflow";
   if (new Set(calls.map((call) => call.name + call.arguments)).size < calls.length) return "loop";
   if (last.toolCalls.length === 0 && buriedCall(last.text, tools)) return "buried-call";
   if (tools.length > 0 && calls.length === 0) return "no-call";
@@ -47,16 +49,17 @@ function failureOf(trajectory: Trajectory, tools: ToolSpec[], answers: Set<strin
   return trajectory.expected !== null && !answers.has(last.text.trim()) ? "bad-format" : "wrong";
 }
 
-export async function digest(
-  buffer: ReplayBuffer,
-  cycle: number,
-  version: string,
-  toolsOf: (taskId: string) => Promise<ToolSpec[]>,
-): Promise<Digest> {
+/** The first message of an episode of our loop, where its session wrote it and the task's prompt is only a title. */
+function asAsked(trajectory: Trajectory): Trajectory {
+  return { ...trajectory, prompt: trajectory.turns[0]?.messages.at(-1)?.content ?? trajectory.prompt };
+}
+
+export async function digest(round: Round): Promise<Digest> {
+  const { buffer, cycle, parent, agent } = round;
   const scored = "split = 'train' AND reward IS NOT NULL";
-  const batch = await buffer.read(
+  const collected = await buffer.read(
     `${scored} AND cycle = $cycle AND origin = 'collect' AND harness_version = $version`,
-    { cycle, version },
+    { cycle, version: parent.version },
   );
   const earlier = await buffer.read(
     `id IN (SELECT first(id ORDER BY reward DESC, turn_count, id) FROM trajectories
@@ -64,10 +67,10 @@ export async function digest(
             GROUP BY task_id ORDER BY max(cycle) DESC, task_id LIMIT ${MEMORY_TASKS})`,
     { cycle },
   );
-  const memory = [...batch, ...earlier];
+  const { tools, ownPrompts } = await survey(round, [...new Set(collected.map(({ taskId }) => taskId))]);
+  const memory = [...collected, ...earlier].map((one) => (ownPrompts && !agent ? asAsked(one) : one));
+  const batch = memory.slice(0, collected.length);
   const answers = new Set(memory.map(({ expected }) => expected));
-  const tools = new Map<string, ToolSpec[]>();
-  for (const id of new Set(batch.map(({ taskId }) => taskId))) tools.set(id, await toolsOf(id));
   const failures = batch.filter(({ success }) => !success);
   const kinds = failures.map((trajectory) =>
     failureOf(trajectory, tools.get(trajectory.taskId) ?? [], answers),

@@ -6,7 +6,7 @@ import type { Ruling } from "../gate/gate.ts";
 import { vet } from "./critique.ts";
 import { digest, FAILURES } from "./digest.ts";
 import { pastEdits } from "./history.ts";
-import { type Candidate, isAccepted, proposalOf, riskOf } from "./manifest.ts";
+import { type Candidate, editName, isAccepted, proposalOf, riskOf } from "./manifest.ts";
 import { plan } from "./plan.ts";
 import { propose } from "./propose.ts";
 import type { Round, Study } from "./round.ts";
@@ -34,11 +34,11 @@ const MAX_DIFF_CHARACTERS = 20_000;
 
 /** The candidates, the most promising first, or why there are none. */
 async function candidatesOf(study: Study): Promise<Candidate[] | string> {
-  const { digest, parent, past, settings } = study;
+  const { digest, parent, settings } = study;
   if (digest.batch.length === 0) return "no train episode got a reward";
   if (digest.clusters.length === 0) return "every train episode succeeded";
   if (settings.agent || settings.command) return (await import("./meta/stages.ts")).metaCandidates(study);
-  const drafts = propose(parent, plan(digest, past), digest).slice(0, settings.candidates);
+  const drafts = propose(parent, plan(study), digest).slice(0, settings.candidates);
   if (drafts.length === 0) return `no edit is left to try where ${FAILURES[digest.clusters[0].kind]}`;
   return Promise.all(drafts.map((draft) => vet(draft, study)));
 }
@@ -54,7 +54,7 @@ function recordOf(round: Round, candidate: Candidate, index: number, ruling?: Ru
     cycle,
     parentVersion: parent.version,
     harnessVersion: harness?.version ?? null,
-    edit: manifest?.signature ?? "unreadable",
+    edit: manifest ? editName(manifest) : "unreadable",
     manifest: JSON.stringify(manifest ?? null),
     diff: files ? diffOf(parent.files, files).slice(0, MAX_DIFF_CHARACTERS) : null,
     risk,
@@ -65,15 +65,10 @@ function recordOf(round: Round, candidate: Candidate, index: number, ruling?: Ru
 }
 
 export async function evolve(round: Round): Promise<Evolution> {
-  const { buffer, cycle, parent, environment } = round;
-  const tasks = new Map(environment.tasks.map((task) => [task.id, task]));
-  const toolsOf = async (id: string) => {
-    const task = tasks.get(id);
-    return task ? (await environment.start(task)).tools : [];
-  };
+  const { buffer, cycle } = round;
   const study: Study = {
     ...round,
-    digest: await digest(buffer, cycle, parent.version, toolsOf),
+    digest: await digest(round),
     past: await pastEdits(buffer, cycle),
   };
   const candidates = await candidatesOf(study);

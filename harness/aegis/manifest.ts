@@ -16,7 +16,12 @@ export interface Manifest {
   risks: string[];
   /** The component that must show among an episode's effects if the edit fired. */
   signature: string;
+  /** Tells the built-in evolver's edits of one file apart. */
+  name?: string;
 }
+
+/** The name under which an edit is recorded, and its misses are counted. */
+export const editName = ({ name, signature }: Manifest): string => name ?? signature;
 
 /** An edit as it was handed in: all the files of the new harness. */
 export interface Draft {

@@ -1,8 +1,12 @@
 /** The built-in Planner: which remedies to try, for which failures, in which order. */
 import type { Trajectory } from "../../core/types.ts";
-import type { Digest, Failure } from "./digest.ts";
-import { missesOf, type PastEdit } from "./history.ts";
+import { processorFile } from "../chain.ts";
+import { mayEdit } from "../command/usable.ts";
+import type { Failure } from "./digest.ts";
+import { missesOf } from "./history.ts";
+import { PROMPT_REMEDIES } from "./prompt-remedies.ts";
 import { REMEDIES, type Remedy } from "./remedies.ts";
+import type { Study } from "./round.ts";
 
 export interface Direction {
   remedy: Remedy;
@@ -14,16 +18,21 @@ export interface Direction {
 }
 
 /** Directions that have missed least come first, so that no single one takes every cycle. */
-export function plan({ clusters }: Digest, past: PastEdit[]): Direction[] {
-  return REMEDIES.flatMap((remedy) => {
-    const treated = clusters.filter(({ kind }) => remedy.treats.includes(kind));
-    if (treated.length === 0) return [];
-    const misses = missesOf(past, remedy.processor.name).length;
-    return {
-      remedy,
-      cause: treated[0].kind,
-      failures: treated.flatMap(({ trajectories }) => trajectories),
-      misses,
-    };
-  }).sort((a, b) => a.misses - b.misses);
+export function plan({ digest: { clusters }, past, agent }: Study): Direction[] {
+  const remedies = agent
+    ? [...REMEDIES.filter(({ name }) => mayEdit(agent, processorFile(name))), ...PROMPT_REMEDIES]
+    : REMEDIES;
+  return remedies
+    .flatMap((remedy) => {
+      const treated = clusters.filter(({ kind }) => remedy.treats.includes(kind));
+      if (treated.length === 0) return [];
+      const misses = missesOf(past, remedy.name).length;
+      return {
+        remedy,
+        cause: treated[0].kind,
+        failures: treated.flatMap(({ trajectories }) => trajectories),
+        misses,
+      };
+    })
+    .sort((a, b) => a.misses - b.misses);
 }

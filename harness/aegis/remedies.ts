@@ -5,6 +5,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
 import type { Trajectory } from "../../core/types.ts";
+import { type Harness, withProcessor } from "../harness.ts";
 import type { Processor } from "../hooks.ts";
 import { breakLoops } from "../processors/break-loops.ts";
 import { constrainAnswer } from "../processors/constrain-answer.ts";
@@ -19,30 +20,43 @@ import { countsOf, wordsOf } from "../processors/words.ts";
 import { formatCall, looseJson } from "../protocol.ts";
 import type { Digest, Failure } from "./digest.ts";
 
-export interface Remedy<Schema extends z.ZodType = z.ZodType> {
-  processor: Processor<Schema>;
+export interface Remedy {
+  name: string;
+  /** The component that it writes. */
+  signature: string;
   treats: Failure[];
   /** Null when the digest holds nothing to build on. */
-  fill(digest: Digest, failures: Trajectory[]): z.input<Schema> | null;
+  edit(parent: Harness, digest: Digest, failures: Trajectory[]): Harness | null;
 }
 
-const remedy = <Schema extends z.ZodType>(entry: Remedy<Schema>): Remedy => entry;
+function remedy<Schema extends z.ZodType>(entry: {
+  processor: Processor<Schema>;
+  treats: Failure[];
+  fill(digest: Digest, failures: Trajectory[]): z.input<Schema> | null;
+}): Remedy {
+  const { processor, treats, fill } = entry;
+  function edit(parent: Harness, digest: Digest, failures: Trajectory[]): Harness | null {
+    const settings = fill(digest, failures);
+    return settings === null ? null : withProcessor(parent, processor, settings);
+  }
+  return { name: processor.name, signature: processor.name, treats, edit };
+}
 
 const MAX_CHOICES = 200;
 /** Demonstrations are paid for on every call, so together they stay within about this many characters. */
 const SHOWN_CHARACTERS = 240;
 
-const callsOf = (trajectory: Trajectory) => trajectory.turns.flatMap((turn) => turn.toolCalls);
+export const callsOf = (trajectory: Trajectory) => trajectory.turns.flatMap((turn) => turn.toolCalls);
 const argumentsOf = (call: { arguments: string }) => looseJson(call.arguments) as Record<string, unknown>;
 
 /** The first trajectory of each task, in task order. */
-function onePerTask(trajectories: Trajectory[]): Trajectory[] {
+export function onePerTask(trajectories: Trajectory[]): Trajectory[] {
   const byTask = new Map(trajectories.toReversed().map((trajectory) => [trajectory.taskId, trajectory]));
   return [...byTask.keys()].sort().map((id) => byTask.get(id) as Trajectory);
 }
 
 /** The answers, if they form a closed set: by Good-Turing, at most a tenth of new tasks would need another. */
-function closedAnswers({ memory }: Digest): string[] | null {
+export function closedAnswers({ memory }: Digest): string[] | null {
   const answers = onePerTask(memory).flatMap(({ expected }) => expected ?? []);
   const counts = countsOf(answers);
   const singles = [...counts.values()].filter((count) => count === 1).length;
@@ -51,7 +65,7 @@ function closedAnswers({ memory }: Digest): string[] | null {
 }
 
 /** The replies and results of a success, less each exchange that only repeats the one before. */
-function stepsOf({ turns, expected }: Trajectory): string[] {
+export function stepsOf({ turns, expected }: Trajectory): string[] {
   const exchanges = turns.flatMap(({ text, toolCalls }) =>
     toolCalls.length === 0
       ? [[expected ?? text.trim()]]
@@ -63,6 +77,10 @@ function stepsOf({ turns, expected }: Trajectory): string[] {
 }
 
 const byLength = (a: Trajectory, b: Trajectory): number => stepsOf(a).length - stepsOf(b).length;
+
+/** The successes in which no call failed, the shortest first. */
+export const cleanSuccesses = (trajectories: Trajectory[]): Trajectory[] =>
+  trajectories.filter((one) => one.success && !callsOf(one).some(({ error }) => error)).sort(byLength);
 
 /**
  * Of episodes with tools, two for each set of tools used: what they teach is the order of the calls, and
@@ -141,10 +159,7 @@ export const REMEDIES: Remedy[] = [
     processor: demonstrations,
     treats: ["no-call", "buried-call", "tool-error", "bad-format", "loop", "wrong"],
     fill({ memory }) {
-      const clean = memory.filter(
-        (trajectory) => trajectory.success && !callsOf(trajectory).some(({ error }) => error),
-      );
-      const shortest = onePerTask(clean.toSorted(byLength));
+      const shortest = onePerTask(cleanSuccesses(memory));
       const examples = fewOfEachShape(shortest).map((trajectory) => ({
         task: trajectory.taskId,
         prompt: trajectory.prompt,

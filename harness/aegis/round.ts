@@ -2,6 +2,7 @@
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { Model } from "../../models/model.ts";
 import type { Environment } from "../../tasks/environment.ts";
+import type { AgentSettings } from "../command/settings.ts";
 import type { Ruling } from "../gate/gate.ts";
 import type { Proposal } from "../gate/trial.ts";
 import type { Harness } from "../harness.ts";
@@ -22,6 +23,8 @@ export interface Round {
   environment: Environment;
   /** The models that sub-agents and routes may use. */
   modelNames: string[];
+  /** The user's own program, if it runs in place of our loop. */
+  agent?: AgentSettings;
   settings: EvolveSettings;
   metaModel: Model | null;
   /** Values that must reach no meta-agent and no file. */

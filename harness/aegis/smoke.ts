@@ -1,10 +1,10 @@
 /** The smoke test for new code: real episodes of train tasks, with replies that cost no model call. */
-import type { Trajectory, Turn } from "../../core/types.ts";
-import type { Model, ModelReply } from "../../models/model.ts";
+import type { Trajectory } from "../../core/types.ts";
 import type { Environment } from "../../tasks/environment.ts";
-import { runEpisode } from "../agent.ts";
+import { attempt } from "../agent.ts";
 import { type HarnessTool, specOf } from "../components.ts";
 import type { Harness } from "../harness.ts";
+import { type Reply, reciter } from "../reciter.ts";
 
 const EPISODES = 3;
 const EXAMPLES: Record<string, unknown> = {
@@ -15,25 +15,6 @@ const EXAMPLES: Record<string, unknown> = {
   array: [],
   object: {},
 };
-
-type Reply = Pick<Turn, "text" | "calls">;
-
-/** Gives the replies in order, whatever it is asked. */
-function reciter(replies: Reply[]): Model {
-  const left = [...replies];
-  const counts = {
-    promptIds: null,
-    completionIds: null,
-    logprobs: null,
-    promptTokens: 0,
-    completionTokens: 0,
-  };
-  async function generate(): Promise<ModelReply> {
-    const { text = "", calls } = left.shift() ?? {};
-    return { ...counts, text, calls, finish: "stop" };
-  }
-  return { version: "smoke", tokenizer: null, generate };
-}
 
 function callOf(tool: HarnessTool): Reply {
   const args = Object.entries(specOf(tool).parameters.properties ?? {}).map(([key, schema]) => [
@@ -58,7 +39,7 @@ export async function smokeTest(
   }
   for (const { taskId, replies } of runs) {
     const model = reciter(replies);
-    const { status, feedback } = await runEpisode(environment, {
+    const { outcome } = await attempt(environment, {
       harness,
       model,
       models: Object.fromEntries(modelNames.map((name) => [name, model])),
@@ -68,7 +49,7 @@ export async function smokeTest(
       maxTokens: 1,
       maxTurns: Math.max(1, replies.length),
     });
-    if (status === "error") return feedback;
+    if (outcome.status === "error") return outcome.feedback;
   }
   return null;
 }

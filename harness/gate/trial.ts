@@ -1,5 +1,6 @@
 /** A candidate's episodes beside the incumbent's, and what the gate needs in order to run them. */
 import type { Trajectory } from "../../core/types.ts";
+import { tokensOf } from "../episode.ts";
 import type { Harness } from "../harness.ts";
 import type { HarnessSet } from "../variants.ts";
 import { meanOf } from "./paired-test.ts";
@@ -63,10 +64,7 @@ export function gains(pairs: Pair[], span: number): number[] {
   );
 }
 
-/** What an episode costs when nothing is replayed. */
-export function tokensOf({ turns }: Trajectory): number {
-  return turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
-}
+export { tokensOf };
 
 /** The candidate's tokens over the incumbent's, less one. */
 export function extraTokens(pairs: Pair[]): number {

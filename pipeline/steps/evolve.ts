@@ -31,6 +31,10 @@ export const evolve: Step = async (campaign, cycle, versions) => {
       start: (task) => environment.start(task),
     },
     modelNames: Object.keys(campaign.models),
+    agent: config.agent && {
+      ...config.agent,
+      processors: config.agent.processors ?? config.policy.provider === "embedded",
+    },
     settings: config.evolve,
     metaModel: config.evolve.agent?.provider === "policy" ? agent.model : campaign.meta,
     secrets: campaign.secrets,

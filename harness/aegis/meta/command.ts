@@ -11,6 +11,7 @@ import { readText } from "../../../core/files.ts";
 import { runProgram } from "../../../core/process.ts";
 import { redact } from "../../../core/secrets.ts";
 import { type Files, MAX_FILE_BYTES, MAX_FILES } from "../../harness.ts";
+import { variablesOf } from "../../variables.ts";
 import type { Study } from "../round.ts";
 import type { Command } from "../settings.ts";
 import { parseObject } from "./ask.ts";
@@ -21,7 +22,6 @@ import { journalled } from "./journal.ts";
 import { MANIFEST_FORM, manifestOf, statedManifest } from "./stated.ts";
 
 const [TASK, MANIFEST, HARNESS, EVIDENCE] = ["TASK.md", "manifest.json", "harness", "evidence"];
-const BASIC_VARIABLES = ["PATH", "HOME", "USER", "LANG", "TERM", "TMPDIR", "SystemRoot", "USERPROFILE"];
 
 type Returned = { files: Files; manifest: string } | { objection: string };
 
@@ -66,12 +66,9 @@ async function work({ run, timeout, env }: Command, given: Files, secrets: strin
       await mkdir(dirname(join(root, path)), { recursive: true });
       await writeFile(join(root, path), text);
     }
-    const variables = Object.fromEntries(
-      [...BASIC_VARIABLES, ...env].map((name) => [name, process.env[name]]),
-    );
     const { timedOut, exitCode, errors } = await runProgram(run, {
       cwd: root,
-      env: variables,
+      env: variablesOf(env),
       input: given[TASK],
       timeout,
     });

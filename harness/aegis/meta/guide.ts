@@ -1,4 +1,7 @@
 /** What an Evolver, model or command, is told about harnesses and the rules for editing one. */
+import { processorFile } from "../../chain.ts";
+import { editableKinds, mayEdit } from "../../command/usable.ts";
+import { KINDS, type Kind } from "../../components.ts";
 import type { Round } from "../round.ts";
 
 /** The built-in processors that an Evolver is told of, each with settings that work. */
@@ -26,26 +29,38 @@ export const CATALOGUE: Record<string, [settings: string, effect: string]> = {
   "verify-before-finish": ["message: Check it.", "holds back the first finish"],
 };
 
-const BUILT_IN = Object.entries(CATALOGUE)
-  .map(
+/** The entries of the catalogue that an edit may use in this campaign. */
+export const catalogueOf = ({ agent }: Round): [string, (typeof CATALOGUE)[string]][] =>
+  Object.entries(CATALOGUE).filter(([name]) => !agent || mayEdit(agent, processorFile(name)));
+
+export const kindsOf = ({ agent }: Round): readonly Kind[] => (agent ? editableKinds(agent) : KINDS);
+
+function processorLines(round: Round): string {
+  const lines = catalogueOf(round).map(
     ([name, [example, effect]]) =>
       `  processors/${name}.yaml: ${effect}. Its text, for example: \`${example}\``,
-  )
-  .join("\n");
+  );
+  return `- processors/NAME.yaml (processor): switches on a built-in processor, and holds its settings:
+${lines.join("\n")}`;
+}
 
-export function guideOf({ settings, modelNames }: Round): string {
-  return `You are the Evolver. Make one small edit to an agent's harness that treats the weakness you are given.
-Change as few files as you can, usually one. Where a built-in processor does the job, use it and write no code.
-It ships only if it helps on tasks that you cannot see, so never quote a task or its answer.
-Keep every line of system.md that you did not add. Change at most ${settings.maxEditCharacters} characters.${
-    settings.protect.length > 0 ? ` Leave alone: ${settings.protect.join(", ")}.` : ""
-  }
+export const OWN_AGENT = `The agent is a program of its own, which reads the harness folder as it sees fit. It may read only system.md:
+write a skill or memory only if the evidence shows one in its requests.`;
 
-The files of a harness (NAME is of a-z, 0-9, - and _), and the kind of each:
-- system.md (prompt): the system prompt.
-- memory/NAME.md (memory): plain text that every task is shown.
+function ownAgentFiles(round: Round): string {
+  const atEndpoint = `
+- tools/NAME.yaml (tool-description): \`description: ...\` and \`parameters: {x: {description: ...}}\`, for a task's tool.
+${processorLines(round)}`;
+  return `- memory/NAME.md (memory): plain text, a fact that many tasks need.
+- skills/NAME.md (skill): starts with "---\\ndescription: ...\\n---\\n", then a procedure.${round.agent?.processors ? atEndpoint : ""}
+No other file can have an effect.
+${OWN_AGENT}`;
+}
+
+function loopFiles(round: Round): string {
+  return `- memory/NAME.md (memory): plain text that every task is shown.
 - skills/NAME.md (skill): starts with "---\\ndescription: ...\\nwhen: [phrase]\\n---\\n". Tasks that hold a phrase are shown it. Without when, the agent may load it.
-- agents/NAME.md (sub-agent): starts with "---\\ndescription: ...\\n---\\n", then its system prompt. The agent calls it as NAME(task). It may set tools: [names] and model (${modelNames.join(", ") || "there is no other"}).
+- agents/NAME.md (sub-agent): starts with "---\\ndescription: ...\\n---\\n", then its system prompt. The agent calls it as NAME(task). It may set tools: [names] and model (${round.modelNames.join(", ") || "there is no other"}).
 - tools/NAME.yaml (tool-description): \`description: ...\` and \`parameters: {x: {type: string, description: ...}}\`, for a task's tool or your own.
 - tools/NAME.ts (tool): \`export default async (args, tools) => (await tools.call("a_task_tool", { x: args.x })).text\`. Write its yaml too.
 - processors/NAME.ts (processor): \`export default { after_tool(event, episode) { return { result: event.result.trim() }; } }\`.
@@ -54,6 +69,19 @@ The files of a harness (NAME is of a-z, 0-9, - and _), and the kind of each:
   after_model {content, calls: [{name, arguments: JSON text}], followUp: a message that makes the agent go on},
   before_tool {name: fixed, arguments, refusal}, after_tool {call: fixed, result}.
   Code has no imports, files, network or state between calls.
-- processors/NAME.yaml (processor): switches on a built-in processor, and holds its settings:
-${BUILT_IN}`;
+${processorLines(round)}`;
+}
+
+export function guideOf(round: Round): string {
+  const { settings } = round;
+  return `You are the Evolver. Make one small edit to an agent's harness that treats the weakness you are given.
+Change as few files as you can, usually one.${round.agent ? "" : " Where a built-in processor does the job, use it and write no code."}
+It ships only if it helps on tasks that you cannot see, so never quote a task or its answer.
+Keep every line of system.md that you did not add. Change at most ${settings.maxEditCharacters} characters.${
+    settings.protect.length > 0 ? ` Leave alone: ${settings.protect.join(", ")}.` : ""
+  }
+
+The files of a harness (NAME is of a-z, 0-9, - and _), and the kind of each:
+- system.md (prompt): the system prompt.
+${round.agent ? ownAgentFiles(round) : loopFiles(round)}`;
 }

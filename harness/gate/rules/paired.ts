@@ -3,6 +3,7 @@
  * After one round each, only the most promising runs, so the others cost nothing more if it wins.
  */
 import type { Trajectory } from "../../../core/types.ts";
+import { tokensOf } from "../../episode.ts";
 import { evidenceAbove, meanOf, pairedTest, type TestSettings } from "../paired-test.ts";
 import { hasRunAll, nextRound } from "../race.ts";
 import { confirmedRegressions } from "../regressions.ts";
@@ -15,7 +16,6 @@ import {
   type Pair,
   type Rule,
   type Trial,
-  tokensOf,
 } from "../trial.ts";
 
 /** An edit keeps the score if it provably loses less than this share of the reward's span. */
