@@ -1,7 +1,51 @@
+/** Tasks from a program in any language, which speaks JSON lines. docs/environments.md has the protocol. */
+import { isAbsolute } from "node:path";
 import { z } from "zod";
+import { InputError, messageOf } from "../../core/errors.ts";
+import { programVersion } from "../../core/files.ts";
+import { Program } from "../../core/paths.ts";
+import { hashOf } from "../../core/random.ts";
 import { defineSource } from "../source.ts";
+import { splitByHash } from "../splits.ts";
+import { startEpisode } from "./episode.ts";
+import { Slot } from "./slot.ts";
+
+/** Its bytes differ from machine to machine, and say nothing of the tasks. */
+const INTERPRETER = /[\\/](python[\d.]*|node)(\.exe)?$/;
 
 export const command = defineSource({
-  settings: z.strictObject({ command: z.never() }),
-  load: ({ command }) => command,
+  settings: z.strictObject({
+    command: Program,
+    processes: z.int().positive().max(256).default(1),
+    timeout: z.number().positive().default(300),
+  }),
+  async load({ command, processes, timeout }) {
+    const first = new Slot(command, timeout);
+    const listing = await first.list().catch((error) => {
+      throw new InputError(`tasks.command: ${messageOf(error)}`);
+    });
+    const digest = hashOf(listing);
+    const slots = [first, ...Array.from({ length: processes - 1 }, () => new Slot(command, timeout))];
+    for (const slot of slots) slot.digest = digest;
+    // The other words may only choose tasks, and adding a task changes no other's version.
+    const scripts = command.filter((word, i) => isAbsolute(word) && (i > 0 || !INTERPRETER.test(word)));
+    const scoring = await programVersion(scripts);
+    const tasks = listing.tasks.map(({ id, prompt, split, version }) => ({
+      id,
+      prompt,
+      split: split ?? splitByHash(prompt || id),
+      version: hashOf(scoring, version),
+    }));
+    return {
+      tasks,
+      fingerprint: hashOf(tasks, listing.rewardRange),
+      rewardRange: listing.rewardRange,
+      concurrency: listing.concurrency && listing.concurrency * processes,
+      start(task) {
+        const idlest = slots.reduce((best, slot) => (slot.episodes < best.episodes ? slot : best));
+        return startEpisode(idlest, task.id, listing.rewardRange[1]);
+      },
+      close: async () => void (await Promise.all(slots.map((slot) => slot.close()))),
+    };
+  },
 });

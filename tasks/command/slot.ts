@@ -1,0 +1,51 @@
+/** A place for one process of the program, which starts when it is needed and again after a crash. */
+import { messageOf } from "../../core/errors.ts";
+import { hashOf } from "../../core/random.ts";
+import { EnvironmentDown } from "../environment.ts";
+import { Connection } from "./connection.ts";
+import type { Result } from "./messages.ts";
+
+export class Slot {
+  /** How many are under way. */
+  episodes = 0;
+  /** The hash of the listing that every process must give. */
+  digest?: string;
+  #connection?: Connection;
+  #ready?: Promise<void>;
+
+  constructor(
+    readonly command: string[],
+    readonly timeout: number,
+  ) {}
+
+  /** Starts a process, and asks for its tasks. */
+  async list(): Promise<Result<"tasks">> {
+    const connection = new Connection(this.command, this.timeout);
+    this.#connection = connection;
+    return connection.ask("tasks").catch(async (error) => {
+      await connection.close();
+      throw error;
+    });
+  }
+
+  async connect(): Promise<Connection> {
+    if (!this.#connection?.alive) this.#ready = this.#restart();
+    const connection = this.#connection as Connection;
+    await this.#ready;
+    return connection;
+  }
+
+  async #restart(): Promise<void> {
+    const listing = await this.list().catch((error) => {
+      throw new EnvironmentDown(`tasks.command: ${messageOf(error)}`);
+    });
+    if (hashOf(listing) === this.digest) return;
+    throw new EnvironmentDown(
+      `tasks.command: a new process of ${this.command[0]} lists other tasks than the first did. Seed what makes them.`,
+    );
+  }
+
+  async close(): Promise<void> {
+    await this.#connection?.close();
+  }
+}

@@ -1,0 +1,23 @@
+/** Tools that another program runs and checks. It gets only known names and objects, and its results are bounded. */
+import type { ToolSpec } from "../core/types.ts";
+import type { Session, ToolResult } from "./environment.ts";
+import { toolbox } from "./tools.ts";
+
+const MAX_CHARACTERS = 100_000;
+
+export function foreignTools(
+  specs: ToolSpec[],
+  call: (name: string, args: object) => Promise<ToolResult>,
+): Pick<Session, "tools" | "call"> {
+  async function run({ name, parameters }: ToolSpec, args: unknown): Promise<ToolResult> {
+    if (typeof args !== "object" || args === null || Array.isArray(args))
+      return { text: "Give the arguments as one JSON object.", error: true };
+    const missing = parameters.required?.find((key) => !Object.hasOwn(args, key));
+    if (missing) return { text: `The argument ${missing} is missing.`, error: true };
+    const result = await call(name, args);
+    const extra = result.text.length - MAX_CHARACTERS;
+    if (extra <= 0) return result;
+    return { ...result, text: `${result.text.slice(0, MAX_CHARACTERS)}\n[${extra} characters left out]` };
+  }
+  return toolbox(specs.map((spec) => ({ spec, run: (args) => run(spec, args) })));
+}
