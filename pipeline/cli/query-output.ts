@@ -41,7 +41,7 @@ async function* json(pages: Pages): AsyncGenerator<string> {
 }
 
 /** NULL is an empty cell. Text that a spreadsheet would take for a formula gets an apostrophe. */
-function csvCell(value: unknown): string {
+export function csvCell(value: unknown): string {
   if (value === null) return "";
   if (typeof value !== "string") return typeof value === "object" ? csvCell(jsonOf(value)) : String(value);
   const text = /^[=+\-@\t\r]/.test(value) ? `'${value}` : value;

@@ -1,0 +1,211 @@
+/** Test curves with their bands. Under them, a lane for each line marks its shipped edits and model updates. */
+import * as Plot from "@observablehq/plot";
+import { inert } from "../cli/table.ts";
+import type { Metric } from "../compare/scores.ts";
+import type { Comparison, CurvePoint } from "../compare/summary.ts";
+import { bottomAxis, draw, NARROW, valueAxis, WIDTHS } from "./charts.ts";
+import { compact, decimal, type Html, html, legend, percent, short, wholePercent } from "./html.ts";
+import type { Change, Line } from "./lines.ts";
+import { colourOf } from "./style.ts";
+
+export interface CurveOptions {
+  by: "cycle" | "tokens";
+  metric: Metric;
+  /** What plain resampling buys, drawn as a level. */
+  resampling?: Comparison["resampling"];
+}
+
+export const AXES = { cycle: "Cycle", tokens: "Policy tokens spent" };
+export const TITLES: Record<Metric, string> = { success: "Test success", reward: "Test reward" };
+export const FORMATS: Record<Metric, (value: number | undefined) => string> = {
+  success: percent,
+  reward: decimal,
+};
+
+const LANE = 15;
+const LABEL = 21;
+const MAX_LINES = 12;
+const MAX_DOTS = 16;
+const MAX_POINTS = 300;
+const SYMBOLS = {
+  edit: { symbol: "diamond2", r: 4.4, dx: -4 },
+  update: { symbol: "triangle", r: 3.2, dx: 4 },
+} as const;
+
+/** An SVG file is XML, which has no place for control characters. */
+const nameOf = (text: string, limit: number): string =>
+  inert(short(text, limit)).replace(/[\ufffe\uffff]/g, "");
+const dashOf = (colour: number): string | undefined =>
+  colour < 3 ? undefined : ["2 5", "8 5", "10 5 2 5"][colour % 3];
+
+/** Positions in pixels from the top, in order, moved apart until their labels do not overlap. */
+function spaced(wanted: number[], bottom: number): number[] {
+  const placed = [...wanted];
+  for (let i = 1; i < placed.length; i++) placed[i] = Math.max(placed[i], placed[i - 1] + LABEL);
+  return placed.map((y, i) => Math.min(y, bottom - LABEL * (placed.length - 1 - i)));
+}
+
+export function drawCurves(
+  all: Line[],
+  { by, metric, resampling }: CurveOptions,
+  width: number,
+  kind = "",
+): Html {
+  const lines = all.filter(({ curve }) => curve.length > 0).slice(0, MAX_LINES);
+  const format = FORMATS[metric];
+  const level =
+    metric === "success" && resampling
+      ? { name: `resampling, pass@${resampling.k}`, value: resampling.success.mean }
+      : null;
+  const points = lines.flatMap(({ curve }) => curve);
+  const low = Math.min(0, ...points.map((point) => point[metric].low));
+  const peak = Math.max(level?.value ?? 0, ...points.map((point) => point[metric].high));
+  const high = Math.max(0.1, Math.ceil(peak * 10 - 1e-9) / 10);
+  const end = Math.max(1, ...points.map((point) => point[by]));
+  const lanes = lines.filter(({ changes }) => changes.length > 0);
+  const [isWide, top] = [width > WIDTHS.half, 14];
+  const plotHeight = isWide ? 340 : 230;
+  const laneHeight = lanes.length > 0 ? LANE * lanes.length + 12 : 0;
+
+  function curveOf({ name, colour, curve: whole }: Line): Plot.Markish[] {
+    const curve = whole.filter((_, i) => (whole.length - 1 - i) % Math.ceil(whole.length / MAX_POINTS) === 0);
+    const [paint, y] = [colourOf(colour), (point: CurvePoint) => point[metric].mean];
+    const band = {
+      x: by,
+      y1: (point: CurvePoint) => point[metric].low,
+      y2: (point: CurvePoint) => point[metric].high,
+    };
+    const title = (point: CurvePoint): string =>
+      `${nameOf(name, 60)}, cycle ${compact(point.cycle)}, ${compact(point.tokens)} tokens: ${format(y(point))} (${format(band.y1(point))} to ${format(band.y2(point))})`;
+    return [
+      curve.length > 1
+        ? Plot.areaY(curve, { ...band, fill: paint, fillOpacity: lines.length > 2 ? 0.1 : 0.15 })
+        : Plot.ruleX(curve, { ...band, stroke: paint, strokeWidth: 8, strokeOpacity: 0.25 }),
+      Plot.line(curve, { x: by, y, stroke: paint, strokeWidth: 2.5, strokeDasharray: dashOf(colour) }),
+      Plot.dot(curve.length > MAX_DOTS ? curve.slice(-1) : curve, {
+        x: by,
+        y,
+        r: 4.5,
+        fill: paint,
+        stroke: "var(--card)",
+        title,
+      }),
+    ];
+  }
+
+  function laneOf({ name, colour, changes }: Line, index: number): Plot.Markish[] {
+    const at = { frameAnchor: "bottom", dy: -LANE * (lanes.length - 1 - index) - 5 } as const;
+    const marks = Object.entries(SYMBOLS).map(([kind, symbol]) => {
+      const own = changes.filter((change) => change.kind === kind && change[by] <= end * 1.005);
+      const apart = new Map(own.map((change) => [Math.round(((change[by] / end) * width) / 6), change]));
+      const title = (change: Change): string =>
+        `${kind === "edit" ? "Shipped" : "Served"} ${nameOf(change.name, 60)} in cycle ${change.cycle}`;
+      return Plot.dot([...apart.values()], { x: by, ...at, ...symbol, fill: colourOf(colour), title });
+    });
+    const label = {
+      ...at,
+      frameAnchor: "bottom-right",
+      textAnchor: "start",
+      lineAnchor: "middle",
+      dx: 16,
+      fontSize: 11,
+    } as const;
+    return [
+      Plot.ruleY([0], { ...at, y: null as never, stroke: "var(--line)" }),
+      marks,
+      isWide && lines.length > 1 ? Plot.text([nameOf(name, 32)], label) : null,
+    ];
+  }
+
+  /** A lone line has room to name its edits. */
+  function editsOf({ changes }: Line): Plot.Markish[] {
+    const edits = changes.filter((change) => change.kind === "edit" && change[by] <= end);
+    if (edits.length > 5) return [];
+    const text = edits.map((edit, i) => {
+      const side =
+        edit[by] > 0.7 * end
+          ? ({ textAnchor: "end", dx: -6 } as const)
+          : ({ textAnchor: "start", dx: 6 } as const);
+      const halo = { fill: "var(--ink)", stroke: "var(--card)", strokeWidth: 4 };
+      return Plot.text([edit], {
+        x: by,
+        text: ({ name }) => nameOf(name, 20),
+        frameAnchor: "top",
+        dy: 6 + 17 * i,
+        fontSize: 12,
+        ...side,
+        ...halo,
+      });
+    });
+    return [Plot.ruleX(edits, { x: by, strokeDasharray: "2 3", strokeOpacity: 0.7, insetBottom: 12 }), text];
+  }
+
+  function endLabels(): Plot.Markish[] {
+    const ends = lines.map(({ name, colour, curve }) => ({
+      name,
+      value: curve[curve.length - 1][metric].mean,
+      paint: colourOf(colour),
+    }));
+    const labels = [...ends, ...(level ? [{ ...level, paint: "var(--soft)" }] : [])].sort(
+      (a, b) => b.value - a.value,
+    );
+    const ys = spaced(
+      labels.map(({ value }) => (plotHeight * (high - value)) / (high - low)),
+      plotHeight,
+    );
+    return labels.map(({ name, value, paint }, i) => {
+      const at = {
+        frameAnchor: "top-right",
+        textAnchor: "start",
+        lineAnchor: "middle",
+        dy: ys[i],
+        fontSize: 14,
+      } as const;
+      return [
+        Plot.text([format(value)], { ...at, dx: 16, fill: paint, fontWeight: 700 }),
+        Plot.text([nameOf(name, 32)], { ...at, dx: 68, fill: "var(--ink)" }),
+      ];
+    });
+  }
+
+  const longest = Math.max(level?.name.length ?? 0, ...lines.map(({ name }) => nameOf(name, 32).length));
+  const ticks =
+    by === "tokens"
+      ? { ticks: isWide ? 7 : 4, tickFormat: compact }
+      : { ticks: Math.min(Math.floor(end), 8), tickFormat: "d" };
+  return draw(`${TITLES[metric]} by ${AXES[by].toLowerCase()}`, kind, {
+    width,
+    height: top + plotHeight + laneHeight + 46,
+    marginTop: top,
+    marginBottom: 46,
+    marginLeft: 46,
+    marginRight: isWide ? 76 + 7.6 * longest : 14,
+    x: { domain: [0, end], insetLeft: 8 },
+    y: { domain: [low, high], insetBottom: laneHeight },
+    marks: [
+      valueAxis(metric === "success" ? wholePercent : decimal),
+      bottomAxis(AXES[by], end === 1 ? { ticks: [0], tickFormat: "d" } : ticks),
+      lines.length === 1 ? editsOf(lines[0]) : null,
+      level && Plot.ruleY([level], { y: "value", strokeDasharray: "4 4", title: "name" }),
+      lines.toReversed().map(curveOf),
+      lanes.map(laneOf),
+      isWide ? endLabels() : null,
+    ],
+  });
+}
+
+export const CHANGES = "◆ shipped edit   ▲ model update";
+
+export function curveChart(lines: Line[], options: CurveOptions, size: keyof typeof WIDTHS): Html {
+  const drawn = lines.filter(({ curve }) => curve.length > 0);
+  const key = legend(
+    lines.length > 1 ? drawn.slice(0, MAX_LINES).map(({ name, colour }) => [name, colour]) : [],
+    drawn.some(({ changes }) => changes.length > 0) &&
+      CHANGES.split("   ").map((text) => html`<li>${text}</li>`),
+    options.resampling &&
+      options.metric === "success" &&
+      html`<li>╌ resampling, pass@${options.resampling.k}</li>`,
+    drawn.length > MAX_LINES && html`<li>${drawn.length - MAX_LINES} more are not drawn</li>`,
+  );
+  return html`${key}${drawCurves(lines, options, WIDTHS[size], "wide")}${drawCurves(lines, options, NARROW, "narrow")}`;
+}

@@ -1,0 +1,129 @@
+/** The reader: one episode, or two side by side. */
+import type { Trajectory } from "../../../core/types.ts";
+import {
+  type Content,
+  card,
+  clipped,
+  code,
+  columns,
+  counted,
+  decimal,
+  facts,
+  type Html,
+  html,
+  signed,
+  sum,
+  table,
+  whole,
+} from "../html.ts";
+import { type Context, NotFound, type Page } from "../page.ts";
+import { localTokenizer } from "../tokens.ts";
+import { outcomeOf, SUMMARY, type Summary } from "./trajectories.ts";
+import { transcriptOf } from "./transcript.ts";
+
+const SIBLINGS = 60;
+const LIMITS = { report: { characters: 3000, items: 24 }, viewer: { characters: 100_000, items: 400 } };
+
+const KEY = html`<ul class="legend"><li><mark>token</mark> carries loss when its group trains</li><li><mark class="unlikely">token</mark> was sampled with under 50%</li><li><span class="forced">token</span> was forced</li><li><span class="effect">processor</span> changed something</li></ul>`;
+
+/** By trajectory, for the tasks' episodes in the training window as it stands. */
+async function advantagesOf({ site, campaign, buffer }: Context): Promise<Map<string, number>> {
+  if (!buffer.views().includes("advantages")) return new Map();
+  return site.cached(`advantages ${campaign.dir}`, await site.revision([campaign]), async () => {
+    const rows = await buffer.query<{ id: string; advantage: number }>(
+      "SELECT trajectory_id AS id, advantage FROM advantages",
+    );
+    return new Map(rows.map(({ id, advantage }) => [id, advantage]));
+  });
+}
+
+async function episodeOf(context: Context, trajectory: Trajectory): Promise<Html> {
+  const {
+    id,
+    cycle,
+    split,
+    origin,
+    status,
+    reward,
+    success,
+    feedback,
+    expected,
+    turns,
+    tokenizer: name,
+  } = trajectory;
+  const limits = context.live ? LIMITS.viewer : LIMITS.report;
+  const tokenizer =
+    name && split === "train"
+      ? await context.site.cached(`tokenizer ${name}`, 0, () => localTokenizer(name))
+      : null;
+  const advantage = split === "train" ? (await advantagesOf(context)).get(id) : undefined;
+  const tokens = sum(turns.flatMap((turn) => [turn.promptTokens, turn.completionTokens]));
+  return card(
+    [
+      `Cycle ${cycle}, reward ${decimal(reward)} `,
+      outcomeOf({ status, reward, solved: success ?? (reward ?? 0) >= 1 }),
+    ],
+    [
+      `${split} · ${origin} · ${status.replace("_", " ")} · ${counted(turns.length, "turn")}`,
+      tokens > 0 && ` · ${counted(tokens, "token")}`,
+    ],
+    facts({
+      Agent: [code(trajectory.harnessVersion), " with ", code(trajectory.modelVersion)],
+      Episode: code(id),
+      Advantage: advantage !== undefined && `${signed(advantage)} in the current window`,
+      Verifier: feedback && clipped(feedback, limits.characters),
+      Expected: expected && clipped(expected, limits.characters),
+    }),
+    transcriptOf(trajectory, { ...limits, tokenizer }),
+  );
+}
+
+async function siblingsOf({ buffer, link }: Context, { id, taskId }: Trajectory): Promise<Content> {
+  const rows = await buffer.query<Summary & { total: number }>(
+    `SELECT ${SUMMARY}, count(*) OVER () AS total FROM trajectories WHERE task_id = $taskId AND id <> $id
+     ORDER BY row_number() OVER (PARTITION BY cycle ORDER BY id), cycle LIMIT ${SIBLINGS}`,
+    { id, taskId },
+  );
+  if (rows.length === 0) return null;
+  return card(
+    "Other rollouts of this task",
+    rows[0].total > SIBLINGS && [
+      `${SIBLINGS} of ${whole(rows[0].total)}. `,
+      link({ page: "trajectories", task: taskId }, "List them all"),
+    ],
+    table(
+      "Other rollouts",
+      rows.sort((a, b) => a.cycle - b.cycle),
+      {
+        Episode: (row) => link({ page: "trajectory", id: row.id }, code(row.id.slice(0, 8))),
+        "#Cycle": ({ cycle }) => cycle,
+        Origin: ({ origin }) => origin,
+        "#Turns": ({ turns }) => turns,
+        "#Reward": ({ reward }) => decimal(reward),
+        Outcome: outcomeOf,
+        "Side by side": (row) => link({ page: "trajectory", id, beside: row.id }, "Compare"),
+      },
+    ),
+  );
+}
+
+export const trajectory: Page = async (context) => {
+  const { id = "", beside } = context.address;
+  const ids = beside ? [id, beside] : [id];
+  const found = await context.read(context.buffer, ids);
+  const episodes = ids.map((wanted) => {
+    const episode = found.find((one) => one.id === wanted);
+    if (!episode) throw new NotFound(`There is no trajectory ${wanted}.`);
+    return episode;
+  });
+  return [
+    card(
+      ["Task ", code(episodes[0].taskId)],
+      null,
+      html`<pre class="prompt">${clipped(episodes[0].prompt, 2000)}</pre>`,
+      KEY,
+    ),
+    columns(await Promise.all(episodes.map((episode) => episodeOf(context, episode)))),
+    context.live && (await siblingsOf(context, episodes[0])),
+  ];
+};
