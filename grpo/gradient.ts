@@ -7,8 +7,9 @@ import type { Adapter } from "../models/embedded/adapter.ts";
 import type { Architecture } from "../models/embedded/architecture.ts";
 import type { EmbeddedModel } from "../models/embedded/embedded.ts";
 import { type Scores, score } from "../models/embedded/scoring.ts";
-import { decode, embed, type Network } from "../models/embedded/transformer.ts";
+import { decode, type Network } from "../models/embedded/transformer.ts";
 import { evaluate } from "../models/onnx/evaluate.ts";
+import { belowAdapter } from "./frozen.ts";
 import { clippedLoss, fixedOf, type LossSettings } from "./loss.ts";
 import type { Pack } from "./packing.ts";
 
@@ -28,22 +29,6 @@ const KEPT_STATES = 25;
 /** The tokens of a pack that goes backward in one piece, with room for its attention weights. */
 export function packSize({ layers, hidden }: Architecture, { firstLayer }: Adapter): number {
   return (0.6 * ACTIVATIONS) / ((layers - firstLayer) * KEPT_STATES * hidden);
-}
-
-/** The layers below the adapter never change, so each pack goes through them once. */
-const frozenStates = new WeakMap<Pack, Float32Array>();
-
-async function belowAdapter(
-  { base }: EmbeddedModel,
-  { firstLayer: to }: Adapter,
-  pack: Pack,
-): Promise<Float32Array> {
-  const { layout } = pack;
-  const states =
-    frozenStates.get(pack) ??
-    (await evaluate(() => [decode(base, layout, embed(base, layout), { to }).states]))[0];
-  frozenStates.set(pack, states);
-  return states;
 }
 
 const layerOf = (weight: string): number => Number(/\.layers\.(\d+)\./.exec(weight)?.[1]);
@@ -80,7 +65,8 @@ async function gradientOfPack(
         kept.push(tf.keep(scores.logprobs));
         return lossOf(scores);
       })([statesOf(input), ...own.map(([, { data, shape }]) => tf.tensor(data, shape))]);
-      return [value, ...grads, ...kept];
+      // Nothing lies below the first layer that needs the gradient of its input.
+      return [value, from > adapter.firstLayer ? grads[0] : value, ...grads.slice(1), ...kept];
     });
     if (!upstream)
       Object.assign(result, { loss: outputs[0][0], logprobs: [...(outputs.pop() as Float32Array)] });

@@ -21,6 +21,8 @@ export interface Sequence {
 }
 
 export interface Pack {
+  /** Node i is row i of the layout. */
+  nodes: TokenNode[];
   layout: Layout;
   terms: (Term & Target)[];
 }
@@ -62,7 +64,7 @@ function packOf(sequences: Sequence[], architecture: Architecture): Pack {
   const terms = sequences.flatMap(({ terms }, i) =>
     terms.map((term) => ({ ...term, row: rowOf.get(paths[i][term.after]) as number })),
   );
-  return { layout: layOut(nodes, architecture), terms };
+  return { nodes, layout: layOut(nodes, architecture), terms };
 }
 
 /** Packs of about `size` tokens each. Sorting puts the sequences that share most side by side. */

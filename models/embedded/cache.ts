@@ -5,6 +5,7 @@ import type { Architecture } from "./architecture.ts";
 import { decode, embed, type Network } from "./transformer.ts";
 import { descendants, layOut, TokenNode } from "./tree.ts";
 
+const PASS_TOKENS = 768;
 const CACHE_BYTES = 600e6;
 const MIN_TOKENS = 4096;
 const MAX_TOKENS = 32_768;
@@ -32,10 +33,6 @@ export class Cache {
     this.#free = Array.from({ length: this.capacity }, (_, i) => this.capacity - 1 - i);
   }
 
-  get free(): number {
-    return this.#free.length;
-  }
-
   /** Forgets every node that `keep` refuses. It must accept the ancestors of those it accepts. */
   sweep(keep: (node: TokenNode) => boolean): void {
     for (const node of descendants(this.root)) {
@@ -45,13 +42,20 @@ export class Cache {
     }
   }
 
-  /** Runs the model on `nodes`, which are as `layOut` wants them, and keeps the result. */
-  async fill(net: Network, nodes: TokenNode[]): Promise<void> {
-    const { kvHeads, headSize, hidden } = this.architecture;
+  /**
+   * Runs one pass on the first of the uncached nodes that `wanted` accepts, and tells whether that was all of them.
+   * It must accept the ancestors of those it accepts, and no more than fit.
+   */
+  async fill(net: Network, wanted: (node: TokenNode) => boolean): Promise<boolean> {
+    const missing = descendants(this.root, wanted).filter((node) => node.slot < 0);
+    if (missing.length === 0) return true;
+    const nodes = missing.slice(0, Math.ceil(missing.length / Math.ceil(missing.length / PASS_TOKENS)));
+    if (this.#free.length < nodes.length) this.sweep(wanted);
+    const { layers, kvHeads, headSize, hidden } = this.architecture;
     const layout = layOut(nodes, this.architecture, true);
     const [states, ...keyValues] = await evaluate(() => {
       const cache = this.#keyValues.map((pool) => tf.tensor(pool, [kvHeads, this.capacity, headSize]));
-      const decoded = decode(net, layout, embed(net, layout), { cache });
+      const decoded = decode(net, layout, embed(net, layout), { to: layers, cache });
       return [decoded.states, ...decoded.keyValues];
     });
     for (const node of nodes) node.slot = this.#free.pop() as number;
@@ -66,10 +70,15 @@ export class Cache {
     };
     copy(states, this.#states, 1, hidden);
     for (const [i, pool] of this.#keyValues.entries()) copy(keyValues[i], pool, kvHeads, headSize);
+    return nodes.length === missing.length;
   }
 
-  statesOf(nodes: TokenNode[]): tf.Tensor {
-    const states = tf.tensor(this.#states, [this.capacity, this.architecture.hidden]);
-    return tf.gather(states, tf.tensor(Int32Array.from(nodes, ({ slot }) => slot)));
+  /** One row for each node, and zeros up to `rows`. */
+  statesOf(nodes: TokenNode[], rows = nodes.length): Float32Array {
+    const { hidden } = this.architecture;
+    const states = new Float32Array(rows * hidden);
+    for (const [row, { slot }] of nodes.entries())
+      states.set(this.#states.subarray(slot * hidden, (slot + 1) * hidden), row * hidden);
+    return states;
   }
 }

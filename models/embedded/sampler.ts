@@ -10,9 +10,8 @@ import { evaluate } from "../onnx/evaluate.ts";
 import type { Cache } from "./cache.ts";
 import type { Allowed, ChatTokenizer } from "./tokenizer.ts";
 import { logits, type Network } from "./transformer.ts";
-import { descendants, type TokenNode } from "./tree.ts";
+import type { TokenNode } from "./tree.ts";
 
-const PASS_TOKENS = 768;
 const MAX_JOBS = 256;
 
 interface Job {
@@ -88,7 +87,8 @@ export class Sampler {
         await setImmediate();
         this.#admit();
         const ready = [...this.#active].filter((job) => job.node.slot >= 0);
-        if (ready.length === 0 && this.#active.size > 0) await this.#forward();
+        if (ready.length === 0 && this.#active.size > 0)
+          await this.cache.fill(this.#net as Network, (node) => this.#pins.has(node));
         await this.#choose(ready.filter((job) => job.allowed));
         await this.#choose(
           ready.filter((job) => !job.allowed && this.#active.has(job) && job.node.slot >= 0),
@@ -132,14 +132,6 @@ export class Sampler {
     }
   }
 
-  async #forward(): Promise<void> {
-    const pinned = (node: TokenNode): boolean => this.#pins.has(node);
-    const missing = descendants(this.cache.root, pinned).filter((node) => node.slot < 0);
-    const nodes = missing.slice(0, Math.ceil(missing.length / Math.ceil(missing.length / PASS_TOKENS)));
-    if (this.cache.free < nodes.length) this.cache.sweep(pinned);
-    await this.cache.fill(this.#net as Network, nodes);
-  }
-
   /** Draws one token for each job. The jobs are all constrained or all free. */
   async #choose(jobs: Job[]): Promise<void> {
     if (jobs.length === 0) return;
@@ -149,7 +141,9 @@ export class Sampler {
     }));
     let columnOf = (token: number): number => token;
     const [all] = await evaluate(() => {
-      const head = logits(jobs[0].net, this.cache.statesOf(jobs.map(({ node }) => node)), choices);
+      const { net } = jobs[0];
+      const states = this.cache.statesOf(jobs.map(({ node }) => node));
+      const head = logits(net, tf.tensor(states, [jobs.length, net.architecture.hidden]), choices);
       columnOf = head.columnOf;
       return [tf.softmax(head.values)];
     });

@@ -1,18 +1,28 @@
 /** Runs a TensorFlow.js function. On the recorder, all of it, gradients too, runs as one ONNX graph. */
+import { availableParallelism, cpus } from "node:os";
 import * as tf from "@tensorflow/tfjs";
 import ort from "onnxruntime-node";
 import { encodeModel, type OnnxGraph } from "./encode.ts";
 import { RECORDER, recordedValue, type Step, type Value } from "./recorder.ts";
 
-/** Each session holds threads and a compiled graph, so only the most recently used stay open. */
-const OPEN_SESSIONS = 12;
-const sessions = new Map<string, ort.InferenceSession>();
+interface Session {
+  runtime: ort.InferenceSession;
+  /** What its arena has grown by. */
+  bytes: number;
+}
+
+/**
+ * A session keeps its threads, its compiled graph and its peak memory: fresh memory for each pass would
+ * take a third of the time in page faults. So only the most recently used stay open.
+ */
+const [OPEN_SESSIONS, IDLE_BYTES] = [16, 1e9];
+const sessions = new Map<string, Session>();
 
 const SESSION_OPTIONS: ort.InferenceSession.SessionOptions = {
   enableMemPattern: false,
-  // An arena would keep each session's peak memory for good.
-  enableCpuMemArena: false,
   logSeverityLevel: 3,
+  // The default, 0, takes every physical core, even those that this process is not allowed on.
+  intraOpNumThreads: availableParallelism() < cpus().length ? availableParallelism() : 0,
   // Each session has its own threads; left spinning, they would take cores from the next one to run.
   extra: { session: { force_spinning_stop: "1" } },
 };
@@ -71,16 +81,24 @@ function link(outputs: tf.Tensor[]): Program {
 }
 
 async function run({ graph, feeds, key }: Program): Promise<Float32Array[]> {
-  const session =
-    sessions.get(key) ?? (await ort.InferenceSession.create(encodeModel(graph), SESSION_OPTIONS));
+  const session = sessions.get(key) ?? {
+    runtime: await ort.InferenceSession.create(encodeModel(graph), SESSION_OPTIONS),
+    bytes: 0,
+  };
   sessions.delete(key);
-  sessions.set(key, session);
-  const results = await session.run(feeds);
-  for (const [oldKey, old] of [...sessions].slice(0, -OPEN_SESSIONS)) {
+  let idle = [...sessions.values()].reduce((sum, { bytes }) => sum + bytes, 0);
+  for (const [oldKey, old] of sessions) {
+    if (sessions.size < OPEN_SESSIONS && idle <= IDLE_BYTES) break;
     sessions.delete(oldKey);
-    await old.release();
+    idle -= old.bytes;
+    await old.runtime.release();
   }
-  return graph.outputs.map(({ name }) => results[name].data as Float32Array);
+  const before = process.memoryUsage.rss();
+  const results = await session.runtime.run(feeds).finally(() => sessions.set(key, session));
+  const outputs = graph.outputs.map(({ name }) => results[name].data as Float32Array);
+  const given = outputs.reduce((sum, { byteLength }) => sum + byteLength, 0);
+  session.bytes += Math.max(0, process.memoryUsage.rss() - before - given);
+  return outputs;
 }
 
 /** The values of the float tensors that `compute` returns, on whichever backend is active. */

@@ -136,10 +136,17 @@ kernel<tf.SoftmaxInputs, tf.SoftmaxAttrs>(tf.Softmax, ({ logits }, { dim }) =>
   tensor(node("Softmax", [v(logits)], { axis: dim }), logits.shape, logits.dtype),
 );
 
+/** The runtime copies a product's right side before it multiplies. With this few rows, the weights go on the left. */
+const FEW_ROWS = 112;
+
 kernel<tf.BatchMatMulInputs, tf.BatchMatMulAttrs>(tf.BatchMatMul, ({ a, b }, { transposeA, transposeB }) => {
   const rank = a.shape.length;
   const rows = a.shape[rank - (transposeA ? 1 : 2)];
   const columns = b.shape[rank - (transposeB ? 2 : 1)];
+  if (rank === 2 && transposeB && !transposeA && rows <= FEW_ROWS) {
+    const turned = node("Gemm", [v(b), v(a)], { transB: 1 });
+    return tensor(node("Transpose", [turned], { perm: [1, 0] }), [rows, columns], a.dtype);
+  }
   const flags = { transA: Number(transposeA), transB: Number(transposeB) };
   const product = node(rank === 2 ? "Gemm" : "FusedMatMul", [v(a), v(b)], flags);
   return tensor(product, [...a.shape.slice(0, -2), rows, columns], a.dtype);

@@ -1,0 +1,40 @@
+/** The layers below the adapter never change, so a prefix goes through them once, whichever steps of an update share it. */
+import type { Adapter } from "../models/embedded/adapter.ts";
+import { Cache } from "../models/embedded/cache.ts";
+import type { EmbeddedModel } from "../models/embedded/embedded.ts";
+import type { TokenNode } from "../models/embedded/tree.ts";
+import type { Pack } from "./packing.ts";
+
+const CACHE_TOKENS = 8192;
+
+/** An update has an adapter object of its own, so what ran before it cannot change its rounding. */
+const caches = new WeakMap<Adapter, Cache>();
+const known = new WeakMap<Pack, Float32Array>();
+
+/** The input of the adapter's first layer, for each row of the pack. */
+export async function belowAdapter(
+  { base }: EmbeddedModel,
+  adapter: Adapter,
+  pack: Pack,
+): Promise<Float32Array> {
+  const states = known.get(pack);
+  if (states) return states;
+  const { nodes, layout } = pack;
+  const old = caches.get(adapter);
+  const cache =
+    old && old.capacity >= nodes.length
+      ? old
+      : new Cache(
+          { ...base.architecture, layers: adapter.firstLayer },
+          Math.max(CACHE_TOKENS, 2 * nodes.length),
+        );
+  caches.set(adapter, cache);
+  const twins = new Map<TokenNode | null, TokenNode>();
+  for (const node of nodes) twins.set(node, (twins.get(node.parent) ?? cache.root).child(node.token));
+  const rows = [...twins.values()];
+  const wanted = new Set(rows);
+  while (!(await cache.fill(base, (node) => wanted.has(node))));
+  const fresh = cache.statesOf(rows, layout.tokens.length);
+  known.set(pack, fresh);
+  return fresh;
+}
