@@ -19,6 +19,12 @@ export interface Measurement {
 export const SPENT = `SELECT cycle, coalesce(sum(prompt_tokens), 0) + coalesce(sum(completion_tokens), 0) AS tokens
   FROM turns WHERE origin IN ('collect', 'screen', 'gate') AND model IS NULL AND NOT replayed GROUP BY cycle`;
 
+/** The policy tokens of the cycles up to `last`, or of them all. */
+export async function spentBy(buffer: ReplayBuffer, last = 2 ** 30): Promise<number> {
+  const sql = `SELECT coalesce(sum(tokens), 0) AS tokens FROM (${SPENT}) WHERE cycle <= $last`;
+  return (await buffer.query<{ tokens: number }>(sql, { last }))[0].tokens;
+}
+
 export async function measurementsOf(buffer: ReplayBuffer): Promise<Measurement[]> {
   const spent = await buffer.query<{ cycle: number; tokens: number }>(SPENT);
   // The cycle's mean tells what an error counted as: the lowest reward that the tasks can give.

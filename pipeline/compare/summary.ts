@@ -10,8 +10,8 @@ import {
   measurementsOf,
   reading,
   type Scores,
-  SPENT,
   scoresBy,
+  spentBy,
   tableOf,
 } from "./scores.ts";
 import { difference, type Estimate, estimate } from "./statistics.ts";
@@ -55,14 +55,13 @@ export interface Comparison {
 }
 
 async function costOf(buffer: ReplayBuffer): Promise<Cost> {
-  const [cost] = await buffer.query<Cost>(
+  const [cost] = await buffer.query<Omit<Cost, "policyTokens">>(
     `SELECT max(cycle) AS cycles, sum(seconds) AS seconds, (SELECT sum(cost) FROM usage) AS money,
-       (SELECT coalesce(sum(tokens), 0) FROM (${SPENT})) AS policyTokens,
        (SELECT coalesce(sum(prompt_tokens + completion_tokens), 0) FROM usage WHERE role <> 'policy') AS otherTokens,
        (SELECT coalesce(sum(tokens), 0) FROM updates) AS trainedTokens
      FROM cycles`,
   );
-  return cost;
+  return { ...cost, policyTokens: await spentBy(buffer) };
 }
 
 function meanCost(costs: Cost[]): Cost {
