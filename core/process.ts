@@ -7,6 +7,8 @@ export interface StartOptions {
   cwd: string;
   /** All of its environment. */
   env: Record<string, string | undefined>;
+  uid?: number;
+  gid?: number;
 }
 
 export interface Child {
@@ -84,11 +86,13 @@ function stop(target: number): void {
 }
 
 /** For a program that is talked to. */
-export function startProgram([program, ...args]: string[], { cwd, env }: StartOptions): Child {
+export function startProgram([program, ...args]: string[], { cwd, env, uid, gid }: StartOptions): Child {
   // It leads a process group of its own, which can be killed as one.
   const spawned = execa(program, args, {
     cwd,
     env,
+    uid,
+    gid,
     extendEnv: false,
     detached: true,
     reject: false,

@@ -1,7 +1,22 @@
+/** Harbor task folders. The agent gets a shell in a sandbox, and the task's own tests score it in another. */
 import { z } from "zod";
+import { Path } from "../../core/paths.ts";
 import { defineSource } from "../source.ts";
 
+const Settings = z.strictObject({
+  harbor: Path,
+  sandbox: z.enum(["auto", "docker", "bubblewrap"]).default("auto"),
+  network: z.enum(["none", "tests", "all"]).default("none"),
+  /** Runs each task's solution first, and refuses those that it fails. */
+  checkSolutions: z.boolean().optional(),
+  /** Seconds for one command. */
+  timeout: z.number().positive().default(300),
+  concurrency: z.int().positive().default(8),
+});
+
+export type HarborSettings = z.output<typeof Settings>;
+
 export const harbor = defineSource({
-  settings: z.strictObject({ harbor: z.never() }),
-  load: ({ harbor }) => harbor,
+  settings: Settings,
+  load: async (settings) => (await import("./load.ts")).loadHarbor(settings),
 });
