@@ -1,5 +1,6 @@
 /** The library. Everything that the command line does is one call here. Model runtimes and clients load on first use. */
 
+export { z } from "zod";
 // The buffer
 export { ReplayBuffer } from "./buffer/buffer.ts";
 export { type ImportOptions, type ImportResult, importTrajectories } from "./buffer/import/import.ts";
@@ -44,5 +45,19 @@ export {
 } from "./pipeline/harnesses.ts";
 export { initCampaign } from "./pipeline/init.ts";
 export type { Policy } from "./pipeline/policy.ts";
+export { type ReportOptions, type ReportResult, writeReport } from "./pipeline/report/report.ts";
+export { startViewer, type Viewer, type ViewOptions } from "./pipeline/report/view.ts";
 export { type CampaignStatus, campaignStatus } from "./pipeline/status.ts";
-export { final, tool, toolbox } from "./tasks/tools.ts";
+// Your own tasks, tools and verifiers
+export { checkEnvironment } from "./tasks/check.ts";
+export {
+  type Environment,
+  EnvironmentDown,
+  type Session,
+  type Task,
+  type ToolResult,
+  type Verdict,
+} from "./tasks/environment.ts";
+export * from "./tasks/module/define.ts";
+export { loadTasks, TaskSettings } from "./tasks/sources.ts";
+export { final, type Tool, tool, toolbox } from "./tasks/tools.ts";

@@ -46,6 +46,8 @@ export interface Environment {
   concurrency?: number;
   /** Tasks that cannot run here, each with its name and the cause. They are not among `tasks`. */
   refused?: string[];
+  /** Where a task is written, for messages. */
+  placeOf?(task: Task): string;
   start(task: Task): Session | Promise<Session>;
   close?(): void | Promise<void>;
 }

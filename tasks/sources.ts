@@ -1,20 +1,15 @@
 /** The task sources, by the key that selects each under `tasks:`. */
 import { z } from "zod";
-import { Path } from "../core/paths.ts";
 import { command } from "./command/source.ts";
 import type { Environment } from "./environment.ts";
 import { errands, MAX_ERRANDS } from "./errands/suite.ts";
-import { tasksFile } from "./file.ts";
 import { harbor } from "./harbor/source.ts";
 import { openenv } from "./openenv/source.ts";
-import { defineSource, type Source } from "./source.ts";
+import { own } from "./own/source.ts";
+import { settleTasks } from "./settle.ts";
+import { chosenBy, defineSource, keyIn, type Source } from "./source.ts";
 
 const count = z.int().positive();
-
-const file = defineSource({
-  settings: z.strictObject({ file: Path, verifier: z.literal("exact").default("exact") }),
-  load: ({ file }) => tasksFile(file),
-});
 
 const suite = defineSource({
   settings: z
@@ -31,28 +26,35 @@ const suite = defineSource({
   load: async (settings) => errands(settings),
 });
 
-const SOURCES = { file, suite, harbor, openenv, command };
+const SOURCES = { file: own, module: own, suite, harbor, openenv, command };
 type Key = keyof typeof SOURCES;
-export type TaskSettings = z.output<(typeof SOURCES)[Key]["settings"]>;
 
-const keyOf = (settings: object): Key | undefined =>
-  (Object.keys(SOURCES) as Key[]).find((key) => key in settings);
-
-export const TaskSettings = z.looseObject({}).transform((given, context): TaskSettings => {
-  const key = keyOf(given);
-  const parsed = key && SOURCES[key].settings.safeParse(given);
-  if (parsed?.success) return parsed.data;
-  const issues = parsed?.error.issues ?? [
-    { code: "custom", message: `give one of ${Object.keys(SOURCES).join(", ")}` },
-  ];
-  for (const issue of issues) context.issues.push({ ...issue, input: given } as z.core.$ZodRawIssue);
-  return z.NEVER;
+export const TaskSettings = chosenBy((given) => {
+  const key = keyIn(SOURCES, given);
+  return key ? SOURCES[key].settings : `give one of ${Object.keys(SOURCES).join(", ")}`;
 });
+export type TaskSettings = z.output<typeof TaskSettings>;
+
+const keyOf = (settings: TaskSettings): Key => keyIn(SOURCES, settings) as Key;
 
 /** Where the tasks come from, for messages. */
-export const nameOf = (settings: TaskSettings): string =>
-  [(settings as Record<string, unknown>)[keyOf(settings) as Key]].flat().join(" ");
+export function nameOf(settings: TaskSettings): string {
+  const value = (settings as Record<Key, unknown>)[keyOf(settings)];
+  return typeof value === "object"
+    ? Object.values(value as object)
+        .flat()
+        .join(" ")
+    : String(value);
+}
 
-/** The caller closes the environment. */
-export const loadTasks = (settings: TaskSettings): Promise<Environment> =>
-  (SOURCES[keyOf(settings) as Key] as Source).load(settings);
+/** Every task has a version and an id of its own, and no prompt is in two splits. The caller closes the environment. */
+export async function loadTasks(settings: TaskSettings): Promise<Environment> {
+  const environment = await (SOURCES[keyOf(settings)] as Source).load(settings);
+  try {
+    settleTasks(environment, nameOf(settings));
+  } catch (error) {
+    await environment.close?.();
+    throw error;
+  }
+  return environment;
+}

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import { z } from "zod";
+import { at, type JsonRecord, jsonRecords } from "../../core/json-records.ts";
 import { readAtif } from "./atif.ts";
-import { at, type JsonRecord, jsonRecords } from "./json-records.ts";
 import * as run from "./run.ts";
 
 const schema = z.object({

@@ -1,9 +1,9 @@
 /** Brings other tools' trajectories into the buffer: all of them, or none if one is bad. */
 import { InputError } from "../../core/errors.ts";
+import { at } from "../../core/json-records.ts";
 import type { Split, Trajectory } from "../../core/types.ts";
 import type { ReplayBuffer } from "../buffer.ts";
 import { carriesLoss } from "../codec.ts";
-import { at } from "./json-records.ts";
 import { Sources } from "./sources.ts";
 import { KnownTasks, type TaskOptions } from "./tasks.ts";
 

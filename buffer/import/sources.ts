@@ -2,10 +2,10 @@
 import { readdir, realpath, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError, messageOf } from "../../core/errors.ts";
+import { at, jsonRecords, NotRecordsError } from "../../core/json-records.ts";
 import { hashOf } from "../../core/random.ts";
 import { atif } from "./atif.ts";
 import { readTrial, trialState } from "./harbor.ts";
-import { at, jsonRecords, NotRecordsError } from "./json-records.ts";
 import { messages } from "./messages.ts";
 import { nemoGym } from "./nemo-gym.ts";
 import type { Format, Run } from "./run.ts";

@@ -4,9 +4,9 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
 import { readText } from "../../core/files.ts";
+import { at } from "../../core/json-records.ts";
 import { SPLITS, type Split } from "../../core/types.ts";
 import type { ReplayBuffer } from "../buffer.ts";
-import { at } from "./json-records.ts";
 import type { Run } from "./run.ts";
 
 export interface TaskOptions {

@@ -30,7 +30,8 @@ export function errands(options: { seed: number } & Record<Split, number>): Envi
     }
   }
   return {
-    tasks,
+    // A task's world is drawn after those before it, which the seed and its id fix.
+    tasks: tasks.map((task) => ({ ...task, version: `seed ${options.seed}` })),
     fingerprint: hashOf(tasks),
     start: ({ prompt }) => (starts.get(prompt) as () => Session)(),
   };

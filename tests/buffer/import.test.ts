@@ -4,7 +4,7 @@ import { gzipSync } from "node:zlib";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { importTrajectories } from "../../buffer/import/import.ts";
-import { jsonRecords } from "../../buffer/import/json-records.ts";
+import { jsonRecords } from "../../core/json-records.ts";
 import { advantagesView, DEFAULT_ADVANTAGES } from "../../grpo/advantages.ts";
 import { trajectoryOf } from "./samples.ts";
 import { column, openBuffer, scratch, write } from "./setup.ts";

@@ -3,13 +3,15 @@ import { createReadStream } from "node:fs";
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { ZodError, z } from "zod";
-import { InputError, messageOf } from "../../core/errors.ts";
+import { InputError, messageOf } from "./errors.ts";
 
 const MAX_RECORD_MIB = 128;
 const MAX_DEPTH = 200;
 
 export interface JsonRecord {
   value: Record<string, unknown>;
+  /** As it stands in the file. */
+  text: string;
   line: number;
 }
 
@@ -49,7 +51,7 @@ export async function* jsonRecords(path: string): AsyncGenerator<JsonRecord> {
   const failure = (cause: string): InputError => new InputError(`${path}:${startLine}: ${cause}`);
   const parsed = (text: string): JsonRecord => {
     try {
-      return { value: JSON.parse(text), line: startLine };
+      return { value: JSON.parse(text), text, line: startLine };
     } catch (error) {
       // The message quotes the file, and goes to a terminal.
       throw failure(`the record is not valid JSON: ${messageOf(error).replace(/[\s\p{Cc}]+/gu, " ")}`);
