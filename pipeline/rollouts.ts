@@ -28,14 +28,14 @@ const idOf = (...identity: unknown[]): string => hashOf(...identity).slice(0, 20
 /** Finds the stored episodes. A job whose episode is of another version of its task gets a second id. */
 async function findStored(
   buffer: Store,
-  jobs: { id: string; task: Task }[],
+  jobs: { id: string; task: Task & { isRevised?: boolean } }[],
 ): Promise<Map<string, Trajectory>> {
   const read = (some: typeof jobs): Promise<Trajectory[]> =>
     buffer.read("id IN (SELECT unnest($ids))", { ids: some.map(({ id }) => id) });
   const found = new Map((await read(jobs)).map((trajectory) => [trajectory.id, trajectory]));
   const outdated = jobs.filter(({ id, task }) => {
-    const version = found.get(id)?.taskVersion;
-    return version && version !== task.version;
+    const stored = found.get(id);
+    return stored && (stored.taskVersion ? stored.taskVersion !== task.version : task.isRevised);
   });
   for (const job of outdated) {
     found.delete(job.id);

@@ -1,10 +1,9 @@
 /** Where a served model is, and how hard it may be pushed. Settings name the key's variable, never the key. */
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
+import { VariableName } from "../../core/variables.ts";
 
-export const VariableName = z
-  .string()
-  .regex(/^[A-Z_][A-Z0-9_]*$/, "give the name of an environment variable, in capitals, and not its value");
+export { VariableName };
 
 export const Endpoint = z.strictObject({
   provider: z.enum(["openai", "anthropic"]),

@@ -1,7 +1,7 @@
 /** Where the queue is. A URL with a password is named by its variable, so that it reaches no file. */
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
-import { VariableName } from "../../models/http/settings.ts";
+import { VariableName } from "../../core/variables.ts";
 
 const Url = z
   .string()
