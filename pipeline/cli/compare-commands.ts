@@ -1,6 +1,7 @@
 /** `coevo compare`. */
 import type { Command } from "commander";
 import { repeatable, setOption } from "./options.ts";
+import { stopSignal } from "./stop.ts";
 
 interface Flags {
   dir: string;
@@ -22,6 +23,7 @@ async function run(path: string, flags: Flags): Promise<void> {
     seeds: Number(flags.seeds),
     ablations: flags.ablate,
     set: flags.set,
+    signal: stopSignal(),
     onEvent: progressTo(process.stderr),
     onRun: (arm, seed) => console.error(`== ${arm}, seed ${seed}`),
   });

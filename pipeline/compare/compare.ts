@@ -1,5 +1,6 @@
 /** Runs the arms of a comparison on the same tasks, seeds and budget of policy tokens. */
 import { mkdir, rm } from "node:fs/promises";
+import { join, relative } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import type { CycleRecord } from "../../core/types.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
@@ -25,7 +26,7 @@ import { type Comparison, readComparison } from "./summary.ts";
 const MODES = ["co-evolve", "harness-only", "model-only", "frozen"];
 const MAX_SEEDS = 100;
 
-export interface CompareOptions extends Omit<RunOptions, "isDone"> {
+export interface CompareOptions extends Omit<RunOptions, "isDone" | "once"> {
   /** The default is all four. */
   modes?: string[];
   /** How many, counted from the config's seed. The default is 3. */
@@ -138,5 +139,11 @@ export async function compare(path: string, options: CompareOptions): Promise<Co
       campaign.ledger.during(1, () => resample(campaign, dir, budget)),
     );
   }
-  return (await readComparison(dir)) as Comparison;
+  const comparison = (await readComparison(dir)) as Comparison;
+  const portable = comparison.arms.map(({ runs, ...arm }) => ({
+    ...arm,
+    runs: runs.map((run) => ({ ...run, dir: relative(dir, run.dir) })),
+  }));
+  await writeJson(join(dir, "summary.json"), { ...comparison, arms: portable });
+  return comparison;
 }

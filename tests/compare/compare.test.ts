@@ -1,0 +1,111 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { comparisonText } from "../../pipeline/cli/comparison-text.ts";
+import { compare } from "../../pipeline/compare/compare.ts";
+import { reading } from "../../pipeline/compare/scores.ts";
+import { scratch, write } from "../buffer/setup.ts";
+import { colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";
+
+function setUp() {
+  const root = scratch();
+  write(root, "tasks.csv", ["prompt,answer,split", ...colourRows(40)].join("\n"));
+  write(root, "harness/system.md", "Answer.");
+  const settings =
+    "tasks: { file: tasks.csv }\nharness: harness\ncycles: 2\ncollect: { tasks: 12, samples: 2 }";
+  return { path: write(root, "coevo.yaml", settings), dir: join(root, "comparison") };
+}
+
+/** A constraint lifts it to 80%, and training then to 100%. Unconstrained, it is right once in 200 samples. */
+function learner(request, random, version) {
+  const colour = request.messages.at(-1).content.split(" ").at(-1);
+  if (request.constraint ? version !== "base" : request.temperature > 0 && random() < 0.005) return colour;
+  return rambler(request, random);
+}
+
+test("the arms spend alike, are compared by their last scores, and are not paid for twice", async () => {
+  const { path, dir } = setUp();
+  const options = { dir, seeds: 2, ablations: ["train.groupBy=task-and-harness"] };
+  const policy = scriptedPolicy(learner);
+  const comparison = await compare(path, { ...options, policy });
+  const [co, harness, model, frozen, ablated] = comparison.arms;
+  expect(comparison.arms.map(({ name }) => name)).toEqual([
+    "co-evolve",
+    "harness-only",
+    "model-only",
+    "frozen",
+    options.ablations[0],
+  ]);
+  expect([co, model, frozen].map(({ final }) => final.success.mean)).toEqual([1, 0, 0]);
+  expect(harness.final.success.mean).toBeCloseTo(0.8, 0);
+  expect(harness.lead.success.mean).toBeCloseTo(1 - harness.final.success.mean, 9);
+
+  // With no gate to pay for, model-only gets more cycles out of the same tokens.
+  expect(model.cost.cycles).toBeGreaterThan(2 * co.cost.cycles);
+  expect(Math.abs(model.cost.policyTokens / co.cost.policyTokens - 1)).toBeLessThan(0.15);
+  expect(frozen.cost.policyTokens).toBe(0);
+  const spent = `SELECT origin, sum(prompt_tokens + completion_tokens) AS tokens FROM turns WHERE NOT replayed GROUP BY origin`;
+  const origins = (
+    await Promise.all(co.runs.map((run) => reading(run.dir, (buffer) => buffer.query(spent))))
+  ).flat();
+  expect(origins.map(({ origin }) => origin)).toContain("gate");
+  const improving = origins.filter(({ origin }) => origin !== "measure");
+  expect(co.cost.policyTokens).toBe(improving.reduce((sum, { tokens }) => sum + tokens, 0) / 2);
+
+  const across = "SELECT max(group_harnesses) AS most FROM advantages";
+  const most = async (arm) => (await reading(arm.runs[0].dir, (buffer) => buffer.query(across)))[0].most;
+  expect([(await most(co)) > 1, await most(ablated)]).toEqual([true, 1]);
+
+  const [tried] = await reading(join(dir, "resampling"), (buffer) =>
+    buffer.query(`SELECT max(sample) + 1 AS k, count(DISTINCT task_id) FILTER (success) / 40 AS solved,
+      sum(prompt_tokens + completion_tokens) FILTER (sample = 0) AS once FROM trajectories`),
+  );
+  expect(comparison.resampling).toMatchObject({ k: tried.k, success: { mean: tried.solved } });
+  expect(tried.k).toBe(Math.round(co.cost.policyTokens / tried.once));
+
+  const text = comparisonText(comparison);
+  expect(text).toMatch(/less model-only: 100\.0 points \(.*\), co-evolve is ahead/);
+  expect(text).toMatch(/less train.groupBy=task-and-harness: 0\.0 points \(.*\), within noise/);
+
+  const again = scriptedPolicy(learner);
+  expect(await compare(path, { ...options, policy: again })).toEqual(comparison);
+  expect(again.requests).toEqual([]);
+});
+
+test("a comparison that broke off goes on, and takes more seeds and cycles, but not another method", async () => {
+  const { path, dir } = setUp();
+  const options = { dir, seeds: 1, modes: ["harness-only", "co-evolve"], set: ["cycles=1"] };
+  let isDown = false;
+  const flaky = scriptedPolicy((...call) => {
+    if (isDown) throw new Error("down");
+    return learner(...call);
+  });
+  const onRun = (arm) => {
+    isDown = arm === "harness-only";
+  };
+  await expect(compare(path, { ...options, policy: flaky, onRun })).rejects.toThrow("down");
+  const policy = scriptedPolicy(learner);
+  const { arms } = await compare(path, { ...options, policy });
+  expect(arms.map(({ runs }) => runs.map(({ finished }) => finished))).toEqual([[true], [true]]);
+
+  // The first arm alone goes further, so the other's old run is no longer its equal.
+  const longer = await compare(path, { dir, policy, seeds: 2, modes: ["co-evolve"] });
+  expect(longer.arms.map(({ bySeed }) => bySeed.length)).toEqual([2, 0]);
+  expect(comparisonText(longer)).toContain("unfinished");
+
+  await expect(compare(path, { ...options, policy, set: ["train.epochs=2"] })).rejects.toThrow(
+    "train.epochs: was 1, is now 2",
+  );
+});
+
+test.each([
+  [{ modes: ["frozen"] }, "name a mode that improves"],
+  [{ modes: ["coevolve"] }, '"coevolve" is not one of'],
+  [{ seeds: 0 }, "--seeds"],
+  [{ ablations: ["tasks.file=other.csv"] }, "cannot be ablated"],
+  [{ ablations: ["train.groupby=task"] }, "groupby"],
+])("%j is refused before anything runs", async (options, message) => {
+  const { path, dir } = setUp();
+  const policy = scriptedPolicy(learner);
+  await expect(compare(path, { dir, policy, ...options })).rejects.toThrow(message);
+  expect(policy.requests).toEqual([]);
+});
