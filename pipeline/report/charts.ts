@@ -64,13 +64,14 @@ export function stackChart(
   size: keyof typeof WIDTHS = "full",
 ): Html {
   const cycles = new Set(bars.map(({ cycle }) => cycle)).size;
+  const tallest = bars.reduce((most, { value }) => Math.max(most, value), 0);
   const at = (width: number, kind: string): Html =>
     draw(label, kind, {
       ...MARGINS,
       width,
       height: 280,
       x: { type: "band", padding: cycles < 3 ? 0.7 : 0.35 },
-      y: { nice: 5, domain: bars.some(({ value }) => value > 0) ? undefined : [0, 1] },
+      y: { nice: 5, domain: tallest > 0 ? undefined : [0, 1] },
       color: { type: "identity" },
       marks: [
         valueAxis(format),
@@ -82,6 +83,19 @@ export function stackChart(
           stroke: cycles < 40 ? "var(--card)" : undefined,
           title: ({ name, cycle, value }) => `${short(name, 60)}, cycle ${cycle}: ${format(value)}`,
         }),
+        // Where there is room, a segment names itself.
+        width / cycles > 110
+          ? Plot.text(
+              bars,
+              Plot.stackY({
+                x: "cycle",
+                y: "value",
+                text: ({ name, value }) => (value > tallest / 10 ? short(name, 12) : ""),
+                fill: "var(--card)",
+                fontWeight: 600,
+              }),
+            )
+          : null,
       ],
     });
   return html`${at(WIDTHS[size], "wide")}${at(NARROW, "narrow")}`;

@@ -111,7 +111,7 @@ export function drawCurves(
       fontSize: 11,
     } as const;
     return [
-      Plot.ruleY([0], { ...at, y: null as never, stroke: "var(--line)" }),
+      Plot.frame({ anchor: "bottom", dy: at.dy, stroke: "var(--well)", strokeWidth: LANE - 2 }),
       marks,
       isWide && lines.length > 1 ? Plot.text([nameOf(name, 32)], label) : null,
     ];

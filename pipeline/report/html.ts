@@ -27,6 +27,7 @@ export const compact = format({ notation: "compact", maximumSignificantDigits: 3
 const significant = format({ maximumSignificantDigits: 3 });
 export const precise = (value: Maybe): string =>
   value && Math.abs(value) < 1e-3 ? value.toExponential(1) : significant(value);
+export const money = (value: Maybe): string => (value && value < 0.1 ? significant(value) : decimal(value));
 const signedTenths = format({ ...digits(1), signDisplay: "exceptZero" });
 export const points = (share: number): string => signedTenths(100 * share);
 export const counted = (count: number, noun: string): string =>

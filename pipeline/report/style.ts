@@ -1,7 +1,7 @@
 /** The pages' look. The series are Okabe and Ito's colours, and no meaning rests on colour alone. */
 
 const SERIES = {
-  light: ["#0072b2", "#d55e00", "#009e73", "#7b8491", "#b8609a", "#3aa0db", "#b98500", "#4b3f8f"],
+  light: ["#0072b2", "#d55e00", "#009e73", "#7b8491", "#b8609a", "#3aa0db", "#d99400", "#4b3f8f"],
   dark: ["#56b4e9", "#f5923e", "#2fc79b", "#98a2b0", "#dd93bf", "#b5e0f7", "#f0e442", "#a99bf0"],
 };
 
@@ -57,13 +57,14 @@ h1::before{content:"/"/"";margin-right:.7rem;color:var(--line)}
 .picker a{display:block;padding:.25rem .7rem}
 nav{display:flex;flex-wrap:wrap;gap:0 1.5rem}
 nav a[href],nav a{padding:.55rem 0;border-bottom:2px solid transparent;color:var(--soft);font-size:.95rem;font-weight:520}
+nav a[href]:hover{color:var(--ink);text-decoration:none}
 nav a[aria-current]{border-color:var(--good);color:var(--ink)}
 main{display:grid;grid-template-columns:minmax(0,1fr);gap:16px;padding-block:20px}
 footer{padding-bottom:28px}
 
 .card{min-width:0;padding:18px 20px;background:var(--card);border:1px solid var(--line);border-radius:12px}
 .about,.note,.empty{color:var(--soft);font-size:.87rem}
-.about{max-width:110ch;margin:.1rem 0 .8rem}
+.about{margin:.1rem 0 .8rem}
 .note{margin-top:.6rem}
 .empty{padding:4rem 1rem;text-align:center;font-size:1rem}
 .run{margin-right:.6rem;white-space:nowrap}
@@ -79,6 +80,7 @@ footer{padding-bottom:28px}
 .facts{display:grid;grid-template-columns:7em minmax(0,1fr);gap:.2rem .8rem;font-size:.9rem}
 .facts dt{color:var(--soft)}
 .facts a{margin-right:.5em}
+
 .badge{display:inline-block;padding:.05rem .55rem;border-radius:1em;background:${tint("soft", 12)};color:var(--soft);font-size:.8rem;font-weight:560;letter-spacing:0;white-space:nowrap}
 .badge.good{background:${tint("good", 11)}}.badge.bad{background:${tint("bad", 11)}}
 .good{color:var(--good)}.bad{color:var(--bad)}.plain{color:var(--soft)}
@@ -118,6 +120,8 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .candidate summary b{min-width:9.5em}
 .candidate[open] summary{border-radius:7px 7px 0 0;background:var(--well)}
 .candidate>.columns{gap:0 28px;padding:0 1rem 1rem}
+.fate{min-width:8.5em}
+.reason{flex:1 1 12em;min-width:0;overflow:hidden;color:var(--soft);font-size:.85rem;text-overflow:ellipsis;white-space:nowrap}
 .gain{margin-left:auto;font-variant-numeric:tabular-nums}
 .diff{max-height:19rem;overflow:auto;padding:.4rem 0;border-radius:6px;background:var(--well)}
 .diff span{display:block;padding:0 .7rem}
@@ -130,14 +134,16 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .pass{--cell:${tint("c0", 36)};--sign:var(--ink)}.fail{--cell:${tint("soft", 13)};--sign:var(--soft)}
 .legend i:not(.swatch){display:inline-block;width:1.7em;margin-right:.4em;border-radius:4px;background:var(--cell);color:var(--sign);font-size:.75rem;font-style:normal;text-align:center}
 .grid{border-collapse:separate;border-spacing:3px}
-.grid th{padding:0 .5rem 0 0;border:0;font-weight:400;white-space:nowrap}
+.grid th{padding:0;border:0;font-weight:400;white-space:nowrap}
 .grid tbody th{width:100%;min-width:9em;max-width:0;overflow:hidden;text-overflow:ellipsis}
 .grid th span{margin-left:.5em;color:var(--soft)}
-.grid th+th{padding:0;text-align:center}
+.grid th{text-align:center}.grid th:last-child{padding-left:.7rem;text-align:left}
 .grid td{min-width:42px;padding:0;border:0;border-radius:4px;background:var(--cell);color:var(--sign);font-size:.72rem;line-height:24px;text-align:center}
 .grid td a,.grid td a[href]{display:block;color:inherit;text-decoration:none}
 .grid th a:focus-visible{outline-offset:-2px}
 
+.pair{row-gap:0}
+.pair>.card{display:grid;grid-row:span 4;grid-template:subgrid/minmax(0,1fr);align-items:start}
 .prompt{margin-top:.3rem;font:inherit;font-size:1.05rem}
 .message{margin:.4rem 0;padding:.45rem .75rem .55rem;border-radius:8px;background:var(--well)}
 .message>p{display:flex;justify-content:space-between;gap:1rem;color:var(--soft);font-size:.77rem;font-weight:620;white-space:nowrap}
@@ -150,7 +156,7 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .turn summary{color:var(--soft);font-size:.84rem}
 mark{margin-right:1px;padding:.1em 0;border-radius:3px;background:${tint("c0", 20)};color:var(--ink)}
 mark.unlikely{border-bottom:2px solid var(--c1);background:${tint("c1", 24)}}
-.forced{color:var(--soft);text-decoration:underline dotted}
+.forced{color:var(--soft)}
 .effects{display:flex;flex-wrap:wrap;gap:.3rem}
 .effects li,.effect{padding:0 .5rem;border:1px dashed var(--c4);border-radius:6px;background:${tint("c4", 9)};color:var(--ink);font-size:.77rem}
 .cut{display:block;margin:.3rem 0;color:var(--soft);font-style:italic}
@@ -163,5 +169,6 @@ nav{gap:0 1rem}
 .chart.wide{display:none}.chart.narrow{display:block}
 .lineage>li{padding-left:14px}
 .facts{grid-template-columns:6em minmax(0,1fr)}
+.pair>.card{display:block;margin-bottom:10px}
 td:not(.n){min-width:7em}.grid td:not(.n){min-width:28px}
 }`;

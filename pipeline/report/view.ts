@@ -58,7 +58,7 @@ const HEADERS = {
 /** Any port, so that a tunnel works. A site that points its own name at 127.0.0.1 still sends that name. */
 const LOCAL_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
-/** Episodes of one task are opened one after another, and their pages are too large to keep. */
+/** The reader's pages are too many and too large to keep. */
 const isKept = ({ page }: Address): boolean => page !== "trajectory";
 
 function appOf(site: Site): Hono {

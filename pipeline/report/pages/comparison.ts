@@ -10,6 +10,7 @@ import {
   counted,
   empty,
   html,
+  money,
   note,
   percent,
   points,
@@ -54,7 +55,7 @@ export async function comparison({ site, href }: Medium, folder: Folder): Promis
       "#Trained tokens": ({ cost }) => compact(cost?.trainedTokens),
       "#Minutes": ({ cost }) => precise(cost && cost.seconds / 60),
       ...(arms.some(({ cost }) => cost?.money != null) && {
-        "#Cost": ({ cost }: Arm) => precise(cost?.money),
+        "#Cost": ({ cost }: Arm) => money(cost?.money),
       }),
       Campaigns: (arm) => (arm.runs.length > 0 ? runsOf(arm) : "not begun"),
     }),

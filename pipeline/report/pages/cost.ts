@@ -8,6 +8,7 @@ import {
   counted,
   empty,
   legend,
+  money,
   percent,
   precise,
   short,
@@ -24,7 +25,7 @@ const ORIGINS = ["collect", "screen", "gate", "measure", "import"];
 const tokensOf = (rows: UsageRecord[]): number =>
   sum(rows.map((row) => row.promptTokens + row.completionTokens));
 const costOf = (rows: UsageRecord[]): string =>
-  rows.some(({ cost }) => cost !== null) ? precise(sum(rows.map(({ cost }) => cost))) : "no price";
+  rows.some(({ cost }) => cost !== null) ? money(sum(rows.map(({ cost }) => cost))) : "no price";
 
 export const cost: Page = async ({ buffer }) => {
   const [usage, updates, cycles, steps] = await Promise.all([

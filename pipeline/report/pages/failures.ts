@@ -25,9 +25,9 @@ const COLOURS: Record<Failure, number> = {
   wrong: 0,
   "tool-error": 1,
   "no-call": 2,
-  "bad-format": 4,
+  "bad-format": 6,
   "buried-call": 5,
-  loop: 6,
+  loop: 4,
   overflow: 3,
 };
 
@@ -114,12 +114,16 @@ export const failures: Page = async (context) => {
       card(
         [swatch(COLOURS[kind]), `${kind}: ${FAILURES[kind]}`],
         `${percent(share)} of the episodes of cycle ${cycle}${cycle < latest[0].cycle ? ", the last in which it shows" : ""}.`,
-        html`<div class="examples">${table(`Examples of ${kind}`, members.slice(0, EXAMPLES), {
-          Task: ({ id, taskId }) => link({ page: "trajectory", id }, code(taskId)),
-          Prompt: ({ prompt }) => prompt,
-          "Last reply": ({ reply }) => html`<samp>${reply}</samp>`,
-          Verifier: ({ feedback }) => feedback,
-        })}</div>`,
+        html`<div class="examples">${table(
+          `Examples of ${kind}`,
+          [...new Map(members.map((one) => [one.taskId, one])).values()].slice(0, EXAMPLES),
+          {
+            Task: ({ id, taskId }) => link({ page: "trajectory", id }, code(taskId)),
+            Prompt: ({ prompt }) => prompt,
+            "Last reply": ({ reply }) => html`<samp>${reply}</samp>`,
+            Verifier: ({ feedback }) => feedback,
+          },
+        )}</div>`,
       ),
     ),
   ];

@@ -22,6 +22,7 @@ import {
   wholePercent,
 } from "../html.ts";
 import { type Context, offsetOf, type Page, pager } from "../page.ts";
+import { readRecords } from "../records.ts";
 
 const PER_PAGE = 90;
 const DIFF_LINES = 80;
@@ -48,7 +49,7 @@ function diffOf({ id, diff }: CandidateRecord, live: boolean): Content {
   ];
 }
 
-function manifestOf({ manifest, risk }: CandidateRecord, { link }: Context): Html {
+function manifestOf({ id, manifest, risk }: CandidateRecord, { link, live }: Context): Html {
   const {
     kind,
     rootCause,
@@ -59,8 +60,11 @@ function manifestOf({ manifest, risk }: CandidateRecord, { link }: Context): Htm
   }: Partial<Manifest> = JSON.parse(manifest) ?? {};
   const some = (names: string[]): Content =>
     names.length > 0 && [
-      names.slice(0, 4).map((name) => [code(name), " "]),
-      names.length > 4 && `and ${whole(names.length - 4)} more`,
+      names.slice(0, 3).map((name, i) => [i > 0 && ", ", code(name)]),
+      names.length > 3 &&
+        (live
+          ? html`<details data-key="${id} ${names[0]}"><summary>${whole(names.length - 3)} more</summary>${short(names.slice(3).join(", "), 20_000)}</details>`
+          : ` and ${whole(names.length - 3)} more`),
     ];
   return facts({
     "Root cause": short(rootCause, 1000),
@@ -126,7 +130,8 @@ export const lineage: Page = async (context) => {
   const { buffer, campaign, address, live } = context;
   const all = await readCandidates(buffer, "true");
   if (all.length === 0) return empty("No harness edit has been proposed in this folder.");
-  const records = all.slice(offsetOf(address)).slice(0, PER_PAGE);
+  const offset = offsetOf(address);
+  const records = all.slice(offset, offset + PER_PAGE);
   const rows = await buffer.query<{ id: string; reward: number }>(
     "SELECT id, reward FROM trajectories WHERE id IN (SELECT unnest($ids))",
     { ids: records.flatMap(({ pairIds }) => JSON.parse(pairIds ?? "[]").flat()) },
@@ -139,24 +144,34 @@ export const lineage: Page = async (context) => {
     const { id, edit, shipped, approval, stage, verdict, effect, effectLow, effectHigh } = record;
     const fate = shipped ? "✓ shipped" : approval ? `approval ${approval}` : REJECTED[stage];
     return html`<details class="candidate" data-key="${id}"${record === opened && html` open`}><summary>
-<b>${short(edit, 80)}</b><span>${badge(fate, shipped ? "good" : "plain")} ${verdict && badge(verdict, VERDICTS[verdict])}</span>
+<b>${short(edit, 80)}</b><span class="fate">${badge(fate, shipped ? "good" : "plain")}</span><span class="reason">${short(record.reason)}</span>${verdict && badge(`prediction: ${verdict}`, VERDICTS[verdict])}
 <span class="gain">${effect !== null && [signed(effect), whisker(effect, effectLow ?? effect, effectHigh ?? effect, [-reach, reach], shipped ? "good" : "plain")]}</span></summary>
 <div class="columns"><div><h3>Manifest</h3>${manifestOf(record, context)}<h3>Gate evidence</h3>${evidenceOf(record, context, rewards)}</div>
 <div><h3>Diff of ${code(id)}</h3>${diffOf(record, live)}<h3>How the prediction turned out</h3>${predictionOf(record)}</div></div></details>`;
   }
+  // A rollback has no candidate. It shows on the page that has the next candidate, or on the last.
+  const [from, to] = [
+    all[offset - 1]?.cycle ?? 0,
+    offset + PER_PAGE < all.length ? records[PER_PAGE - 1].cycle : Number.POSITIVE_INFINITY,
+  ];
+  const rollbacks = (await readRecords(buffer, "cycles")).filter(
+    ({ cycle, harnessNote }) => cycle > from && cycle <= to && harnessNote?.includes("rolled back"),
+  );
+  const cycles = [...new Set([...records, ...rollbacks].map(({ cycle }) => cycle))].sort((a, b) => a - b);
   function step(cycle: number): Html {
+    const rollback = rollbacks.find((record) => record.cycle === cycle);
     const tried = records.filter((record) => record.cycle === cycle);
     const winner = tried.find(({ shipped }) => shipped);
     const change = winner
       ? [code(winner.parentVersion), " → ", code(winner.serves ?? winner.harnessVersion)]
-      : ["kept ", code(tried[0].parentVersion)];
-    return html`<li class="${winner && "shipped"}"><p><b>Cycle ${cycle}</b> ${change}</p>${tried.map(candidate)}</li>`;
+      : ["kept ", code(rollback?.harnessVersion ?? tried[0].parentVersion)];
+    return html`<li class="${winner && "shipped"}"><p><b>Cycle ${cycle}</b> ${change} ${rollback && [badge("↩ rollback", "bad"), " ", short(rollback.harnessNote, 200)]}</p>${tried.map(candidate)}</li>`;
   }
   const seed = (await readManifest(campaign.dir))?.fixed.harness;
   return card(
     `${all.filter(({ shipped }) => shipped).length} of ${counted(all.length, "candidate")} shipped`,
     "Each whisker is the gain in reward on validation tasks, with the gate's interval. The gate selects on it and stops early, so it is evidence and not a score.",
-    html`<ol class="lineage">${seed !== undefined && html`<li class="shipped"><p><b>Seed</b> ${code(String(seed))}</p></li>`}${[...new Set(records.map(({ cycle }) => cycle))].map(step)}</ol>`,
+    html`<ol class="lineage">${seed !== undefined && html`<li class="shipped"><p><b>Seed</b> ${code(String(seed))}</p></li>`}${cycles.map(step)}</ol>`,
     pager(context, PER_PAGE, all.length),
   );
 };

@@ -25,7 +25,7 @@ interface Row {
 const SIGNS: Record<State, [sign: string, meaning: string]> = {
   fixed: ["▲", "fixed"],
   broke: ["▼", "regressed"],
-  pass: ["●", "solved"],
+  pass: ["✓", "solved"],
   fail: ["·", "failed"],
 };
 
@@ -55,7 +55,7 @@ cells AS (
 const GRID = `${CELLS},
 tasks AS (
   SELECT task, count(*) OVER () AS total,
-    row_number() OVER (ORDER BY count(*) FILTER (state = 'broke') DESC, count(*) FILTER (state = 'fixed') DESC, task) - 1 AS place,
+    row_number() OVER (ORDER BY count(*) FILTER (state = 'broke') DESC, count(*) FILTER (state = 'fixed') DESC, md5(task)) - 1 AS place,
     row_number() OVER (ORDER BY min(cycle) FILTER (solved), arg_max(solved, cycle) DESC, avg(solved::INTEGER) DESC, min(cycle), task) - 1 AS spot
   FROM cells GROUP BY task),
 shown AS (
@@ -95,8 +95,8 @@ function tableOf(title: string, rows: Row[], cycles: Grid["cycles"], { link, liv
     return html`<td class="${state}">${changed ? link(pair, sign) : live ? link({ page: "trajectory", id }, sign) : sign}</td>`;
   }
   const line = (row: Row): Html =>
-    html`<tr><th scope="row">${live ? link({ page: "trajectories", task: row.task }, code(row.task)) : code(row.task)} <span>${short(row.prompt, 90)}</span></th>${cycles.map(({ cycle }) => cell(row, cycle))}</tr>`;
-  return html`<div class="scroll" role="region" aria-label="${title} by cycle" tabindex="0"><table class="grid"><thead><tr><th scope="col">Task, by regressions and then fixes</th>${cycles.map(({ cycle }) => html`<th scope="col">${cycle}</th>`)}</tr></thead><tbody>${rows.map(line)}</tbody></table></div>`;
+    html`<tr>${cycles.map(({ cycle }) => cell(row, cycle))}<th scope="row">${live ? link({ page: "trajectories", task: row.task }, code(row.task)) : code(row.task)} <span>${short(row.prompt, 90)}</span></th></tr>`;
+  return html`<div class="scroll" role="region" aria-label="${title} by cycle" tabindex="0"><table class="grid"><thead><tr>${cycles.map(({ cycle }) => html`<th scope="col">${cycle}</th>`)}<th scope="col">Tasks by cycle, regressions first</th></tr></thead><tbody>${rows.map(line)}</tbody></table></div>`;
 }
 
 async function gridOf(context: Context, { origin, title, about }: (typeof GRIDS)[number]): Promise<Content> {

@@ -5,7 +5,6 @@ import {
   card,
   clipped,
   code,
-  columns,
   counted,
   decimal,
   facts,
@@ -24,9 +23,9 @@ import { transcriptOf } from "./transcript.ts";
 const SIBLINGS = 60;
 const LIMITS = { report: { characters: 3000, items: 24 }, viewer: { characters: 100_000, items: 400 } };
 
-const KEY = html`<ul class="legend"><li><mark>token</mark> carries loss when its group trains</li><li><mark class="unlikely">token</mark> was sampled with under 50%</li><li><span class="forced">token</span> was forced</li><li><span class="effect">processor</span> changed something</li></ul>`;
+const KEY = html`<ul class="legend"><li><mark>token</mark> carries loss when its group trains</li><li><mark class="unlikely">token</mark> does too, and had a chance under 50%</li><li><span class="forced">token</span> was forced by a constraint</li><li><span class="effect">processor</span> changed something</li></ul>`;
 
-/** By trajectory, for the tasks' episodes in the training window as it stands. */
+/** By trajectory, for the episodes in the training window as it stands. */
 async function advantagesOf({ site, campaign, buffer }: Context): Promise<Map<string, number>> {
   if (!buffer.views().includes("advantages")) return new Map();
   return site.cached(`advantages ${campaign.dir}`, await site.revision([campaign]), async () => {
@@ -74,7 +73,7 @@ async function episodeOf(context: Context, trajectory: Trajectory): Promise<Html
       Verifier: feedback && clipped(feedback, limits.characters),
       Expected: expected && clipped(expected, limits.characters),
     }),
-    transcriptOf(trajectory, { ...limits, tokenizer }),
+    html`<div>${transcriptOf(trajectory, { ...limits, tokenizer })}</div>`,
   );
 }
 
@@ -123,7 +122,7 @@ export const trajectory: Page = async (context) => {
       html`<pre class="prompt">${clipped(episodes[0].prompt, 2000)}</pre>`,
       KEY,
     ),
-    columns(await Promise.all(episodes.map((episode) => episodeOf(context, episode)))),
+    html`<div class="columns pair">${await Promise.all(episodes.map((episode) => episodeOf(context, episode)))}</div>`,
     context.live && (await siblingsOf(context, episodes[0])),
   ];
 };
