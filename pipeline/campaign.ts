@@ -1,42 +1,38 @@
 /** A campaign: checks its inputs, takes its folder, and runs the cycles that do not exist yet. */
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import { ReplayBuffer } from "../buffer/buffer.ts";
 import { InputError } from "../core/errors.ts";
-import { type CycleRecord, SPLITS, type Split } from "../core/types.ts";
+import type { CycleRecord } from "../core/types.ts";
 import { advantagesView } from "../grpo/advantages.ts";
-import { fewestTasks } from "../harness/gate/paired-test.ts";
-import { without } from "../harness/harness.ts";
-import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
-import { identityOf } from "../models/model.ts";
+import type { HarnessSet } from "../harness/variants.ts";
 import type { Environment } from "../tasks/environment.ts";
-import { loadTasks, nameOf } from "../tasks/sources.ts";
 import { saveHarness } from "./agents.ts";
+import { refuseIfSpent } from "./budget/caps.ts";
 import { FolderLedger, readTotals } from "./budget/ledger.ts";
 import { meterOf } from "./budget/meter.ts";
-import { type Config, evolves, isDeterministic, trains } from "./config.ts";
-import { runCycle } from "./cycle.ts";
+import { type Config, trains } from "./config.ts";
+import { type CycleOptions, runCycle } from "./cycle.ts";
 import type { Listener } from "./events.ts";
 import { type Executor, openExecutor } from "./executor.ts";
-import {
-  checkSame,
-  hasRun,
-  lock,
-  type Manifest,
-  refuseIfRunning,
-  writeJson,
-  writeManifest,
-} from "./folder.ts";
+import { hasBegun, hasRun, readManifest, writeManifest } from "./folder.ts";
+import { checkCampaign, type Inputs } from "./inputs.ts";
 import { pauseOf } from "./pause.ts";
 import type { Policy } from "./policy.ts";
-import { checkRoles, connectRoles, meteredRoles, type Roles } from "./roles.ts";
+import { writeMetrics } from "./report/metrics.ts";
+import { connectRoles, meteredRoles, type Roles } from "./roles.ts";
 import { readSavedConfig, saveConfig } from "./saved-config.ts";
-import { readCycles } from "./status.ts";
+import { campaignStatus, readCycles } from "./status.ts";
+import { type Run, supervise } from "./supervise.ts";
+import { admit, environmentAt, saveTaskSet, type TaskSet } from "./task-set.ts";
+
+export { checkCampaign };
 
 export interface Campaign extends Roles {
   config: Config;
   dir: string;
   buffer: ReplayBuffer;
   environment: Environment;
+  taskSet: TaskSet;
   /** The harness that it began with. */
   seed: HarnessSet;
   emit: Listener;
@@ -53,6 +49,8 @@ export interface RunOptions {
   policy?: Policy;
   /** Stops the run, which keeps its finished episodes and rejects with Stopped. */
   signal?: AbortSignal;
+  /** Adds one cycle, whatever `config.cycles` says. One that is under way counts as that one; cycle 0 does not. */
+  once?: boolean;
   /**
    * Ends the run in place of `config.cycles`. It is also asked before a cycle's measure step, with that cycle
    * and its usage so far: one for which it holds is the last, and so is measured.
@@ -60,126 +58,152 @@ export interface RunOptions {
   isDone?: (campaign: Campaign, cycles: CycleRecord[]) => Promise<boolean>;
 }
 
-export interface Inputs {
-  environment: Environment;
-  harness: HarnessSet;
-  sizes: Record<Split, number>;
-  fixed: Manifest["fixed"];
+/** A campaign, as the one process that may add to it has it. */
+interface Writer {
+  campaign: Campaign;
+  /** The finished ones. */
+  cycles: CycleRecord[];
+  /** Records the cycle that the run is to end with. */
+  plan(last: number): Promise<void>;
+  addCycle(options: CycleOptions): Promise<CycleRecord>;
 }
 
-/** Reads and checks the tasks and the seed harness, and that they suit `dir`. It writes nothing. */
-export async function checkCampaign(config: Config, dir: string): Promise<Inputs> {
-  const { tasks, rollout, train, gate } = config;
-  const environment = await loadTasks(tasks);
-  const harness = await readHarnessSet(config.harness);
-  checkRoles(config, harness);
-  const unknown = config.evolve.protect.find((name) =>
-    harness.variants.every((variant) => without(variant, name).version === variant.version),
-  );
-  if (unknown) throw new InputError(`evolve.protect: ${config.harness} has no component "${unknown}".`);
-  const sizes = { train: 0, validation: 0, test: 0 };
-  for (const { split } of environment.tasks) sizes[split]++;
-  const [alpha, repeats] = [
-    Math.min(gate.alpha, gate.cycleAlpha),
-    isDeterministic(config) ? 1 : gate.repeats,
-  ];
-  const needed = {
-    train: 1,
-    validation:
-      trains(config) || (evolves(config) && gate.rule === "paired")
-        ? fewestTasks({ ...gate, alpha, repeats })
-        : 1,
-    test: 1,
-  };
-  const short = SPLITS.find((split) => sizes[split] < needed[split]);
-  if (short) {
-    throw new InputError(
-      `${nameOf(tasks)}: the ${short} split has ${sizes[short]} tasks, and this campaign needs at least ${needed[short]}.`,
-    );
+/** Functions to call at the end, the last first. */
+type Closers = (() => unknown)[];
+
+const REFUSALS_SHOWN = 10;
+
+async function takeTasks(
+  { taskSet, environment }: Inputs,
+  dir: string,
+  cycle: number,
+  emit: Listener,
+): Promise<TaskSet> {
+  const { set, news } = admit(taskSet, environment, hasBegun(dir, cycle) ? cycle + 1 : cycle);
+  await saveTaskSet(dir, set);
+  const { refused = [] } = environment;
+  const more = refused.length > REFUSALS_SHOWN && `${refused.length} in all; --dry-run lists them`;
+  const lines = [...refused.slice(0, REFUSALS_SHOWN), more].map((line) => line && `task refused: ${line}`);
+  for (const text of [...lines, news]) if (text) emit({ type: "note", text });
+  return set;
+}
+
+async function openWriter(
+  config: Config,
+  options: RunOptions & { signal: AbortSignal },
+  run: Run,
+  closers: Closers,
+): Promise<Writer> {
+  const { dir, signal } = options;
+  const { emit, notices } = run;
+  const inputs = await checkCampaign(config, dir);
+  const { environment: all, usable: environment, harness: seed, fixed } = inputs;
+  closers.push(() => all.close?.());
+  async function openBuffer(): Promise<ReplayBuffer> {
+    const opened = await ReplayBuffer.open(dir, { create: true });
+    closers.push(() => opened.close());
+    return opened;
   }
-  const fixed = {
-    mode: config.mode,
-    seed: config.seed,
-    tasks: environment.fingerprint.slice(0, 10),
-    harness: harness.version,
-    "policy.model": identityOf(config.policy.model),
-    // Replay knows a model by its name.
-    ...Object.fromEntries(
-      Object.entries(config.models).map(([name, { model }]) => [`models.${name}`, model]),
-    ),
-    "rollout.evalTemperature": rollout.evalTemperature,
-    "rollout.maxTokens": rollout.maxTokens,
-    "rollout.maxTurns": rollout.maxTurns,
-    "train.rank": train.rank,
-    "train.layers": train.layers,
+  const manifest = await readManifest(dir);
+  const existing = manifest && (await openBuffer());
+  const cycles = existing ? await readCycles(existing) : [];
+  // Connecting makes a few calls, which a spent budget does not allow.
+  if (existing && (options.once || (!options.isDone && cycles.length <= config.cycles)))
+    refuseIfSpent(config.budget, await readTotals(existing));
+  // A download or a model update can be stopped only where it reports progress.
+  const onProgress: Listener = (event) => {
+    signal.throwIfAborted();
+    emit(event);
   };
-  await checkSame(dir, fixed);
-  return { environment, harness, sizes, fixed };
+  const roles = await connectRoles(config, dir, onProgress, options.policy);
+
+  await run.begin(roles.secrets);
+  const buffer = existing ?? (await openBuffer());
+  const plan = (last: number): Promise<void> => writeManifest(dir, last, fixed);
+  await plan(manifest?.cycles ?? config.cycles);
+  await saveConfig(dir, config);
+  await saveHarness(dir, seed);
+  const taskSet = await takeTasks(inputs, dir, cycles.length, emit);
+  await buffer.defineView(
+    "advantages",
+    advantagesView({ ...config.train, tokenizer: roles.policy.tokenizer }),
+  );
+  const ledger = new FolderLedger(dir, await readTotals(buffer));
+  const metered = meteredRoles(config, roles, meterOf(config.budget, ledger, signal));
+  const parts = { ...metered, config, dir, buffer, environment, taskSet, seed, emit, ledger, signal };
+  // Workers are matched on all that their task files hold, and cannot have a policy that was given here.
+  const site = {
+    ...parts,
+    environment: all,
+    config: options.policy ? { ...config, queue: undefined } : config,
+  };
+  const campaign = { ...parts, executor: await openExecutor(site) };
+  closers.push(() => campaign.executor.close());
+
+  async function publish(): Promise<void> {
+    await writeMetrics(dir, buffer);
+    await notices.ofCycles(buffer, cycles);
+  }
+  async function addCycle(cycleOptions: CycleOptions): Promise<CycleRecord> {
+    signal.throwIfAborted();
+    refuseIfSpent(config.budget, ledger.read());
+    const ofCycle = { ...campaign, environment: environmentAt(taskSet, all, cycles.length) };
+    const record = await ledger.during(cycles.length, () => runCycle(ofCycle, cycles, cycleOptions));
+    cycles.push(record);
+    await publish();
+    return record;
+  }
+  await publish();
+  return { campaign, cycles, plan, addCycle };
+}
+
+/** Each runs even if another fails. */
+async function closeAll(closers: Closers): Promise<void> {
+  try {
+    await closers.pop()?.();
+  } finally {
+    if (closers.length > 0) await closeAll(closers);
+  }
 }
 
 /** Takes the folder, and gives the campaign to `action`. */
-async function asWriter<T>(
+export function asWriter<T>(
   config: Config,
   options: RunOptions,
-  action: (campaign: Campaign, fixed: Manifest["fixed"]) => Promise<T>,
+  action: (campaign: Campaign, writer: Writer) => Promise<T>,
 ): Promise<T> {
+  const { onEvent: emit = () => {}, signal = new AbortController().signal } = options;
   const dir = resolve(options.dir);
-  const emit = options.onEvent ?? (() => {});
-  const { environment, harness, fixed } = await checkCampaign(config, dir);
-  // Connecting may reload a server that a running campaign is using.
-  await refuseIfRunning(dir);
-  const roles = await connectRoles(config, dir, emit, options.policy);
-  const unlock = await lock(dir);
-  let buffer: ReplayBuffer | undefined;
-  let executor: Executor | undefined;
-  try {
-    await writeManifest(dir, config.cycles, fixed);
-    await saveConfig(dir, config);
-    await writeJson(
-      join(dir, "tasks.json"),
-      Object.fromEntries(environment.tasks.map(({ id, split }) => [id, split])),
-    );
-    await saveHarness(dir, harness);
-    buffer = await ReplayBuffer.open(dir, { create: true });
-    await buffer.defineView(
-      "advantages",
-      advantagesView({ ...config.train, tokenizer: roles.policy.tokenizer }),
-    );
-    const { signal = new AbortController().signal } = options;
-    const ledger = new FolderLedger(dir, await readTotals(buffer));
-    const metered = meteredRoles(config, roles, meterOf(config.budget, ledger, signal));
-    const campaign = { ...metered, config, dir, buffer, environment, seed: harness, emit, ledger, signal };
-    executor = await openExecutor(campaign);
-    return await action({ ...campaign, executor }, fixed);
-  } finally {
-    await executor?.close();
-    await buffer?.close();
-    await environment.close?.();
-    await unlock();
-  }
+  return supervise({ dir, hook: config.hook, emit, signal, isUnattended: options.once }, async (run) => {
+    const closers: Closers = [];
+    return openWriter(config, { ...options, dir, signal }, run, closers)
+      .then((writer) => action(writer.campaign, writer))
+      .finally(() => closeAll(closers));
+  });
 }
 
 /** Runs until cycle `config.cycles` exists, going on from whatever `dir` holds. Gives all its cycles. */
 export function runCampaign(config: Config, options: RunOptions): Promise<CycleRecord[]> {
-  return asWriter(config, options, async (campaign, fixed) => {
-    const { dir, buffer, emit } = campaign;
-    const cycles = await readCycles(buffer);
-    const { isDone } = options;
+  return asWriter(config, options, async (campaign, { cycles, plan, addCycle }) => {
+    const { isDone, once } = options;
+    const last = once ? Math.max(1, cycles.length) : config.cycles;
+    await plan(last);
     // The usage of a cycle under way may already meet `isDone`, and that cycle has yet to be measured.
     const goesOn = async (): Promise<boolean> =>
       isDone
-        ? hasRun(dir, cycles.length, "spend") || !(await isDone(campaign, cycles))
-        : cycles.length <= config.cycles;
+        ? hasBegun(campaign.dir, cycles.length) || !(await isDone(campaign, cycles))
+        : cycles.length <= last;
     while (await goesOn()) {
       const pause = trains(config) ? null : await pauseOf(campaign, cycles);
       if (pause) {
         // With the model fixed too, further cycles would only spend.
-        emit({ type: "paused", reason: pause.reason });
-        if (pause.isFinal) await writeManifest(dir, cycles.length - 1, fixed);
+        campaign.emit({ type: "paused", reason: pause.reason });
+        if (!pause.isFinal) return cycles;
         break;
       }
-      cycles.push(await campaign.ledger.during(cycles.length, () => runCycle(campaign, cycles, { isDone })));
+      await addCycle({ isDone, last: once ? Number.POSITIVE_INFINITY : last });
     }
+    if (cycles.length <= last || isDone) await plan(Math.max(0, cycles.length - 1));
     return cycles;
   });
 }
@@ -195,13 +219,8 @@ export async function trainCampaign(options: RunOptions): Promise<CycleRecord> {
     throw new InputError(
       `The campaign in ${options.dir} has the mode ${config.mode}, which keeps its model fixed.`,
     );
-  return asWriter(config, options, async (campaign) => {
-    const cycles = await readCycles(campaign.buffer);
-    if (cycles.length === 0 || hasRun(campaign.dir, cycles.length, "collect")) {
-      throw new InputError(
-        `Cycle ${cycles.length} in ${options.dir} is under way. Finish it with coevo run.`,
-      );
-    }
-    return runCycle(campaign, cycles, { trainOnly: true });
-  });
+  const { cycles } = await campaignStatus(options.dir);
+  if (cycles.length === 0 || hasRun(options.dir, cycles.length, "collect"))
+    throw new InputError(`Cycle ${cycles.length} in ${options.dir} is under way. Finish it with coevo run.`);
+  return asWriter(config, options, (_, { addCycle }) => addCycle({ trainOnly: true, last: config.cycles }));
 }

@@ -15,8 +15,14 @@ import type { Campaign } from "./campaign.ts";
 
 const CLUSTERS_PER_VARIANT = 2;
 
-function batchOf({ buffer }: Campaign, cycle: number): Promise<Trajectory[]> {
-  return buffer.read("origin = 'collect' AND cycle = $cycle AND reward IS NOT NULL", { cycle });
+/** Without the episodes of tasks that have changed or gone since, which no candidate could be compared with. */
+async function batchOf({ buffer, environment }: Campaign, cycle: number): Promise<Trajectory[]> {
+  const versions = new Map(environment.tasks.map(({ id, version }) => [id, version]));
+  const batch = await buffer.read("origin = 'collect' AND cycle = $cycle AND reward IS NOT NULL", { cycle });
+  return batch.filter(
+    ({ taskId, taskVersion }) =>
+      versions.has(taskId) && (!taskVersion || taskVersion === versions.get(taskId)),
+  );
 }
 
 /** The clusters are made from train prompts before the first fork, and stay in the router after it. */

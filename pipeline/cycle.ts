@@ -13,11 +13,17 @@ import type { Step } from "./steps/step.ts";
 import { train } from "./steps/train.ts";
 import { recordUsage } from "./usage.ts";
 
+export interface CycleOptions extends Pick<RunOptions, "isDone"> {
+  /** The cycle that ends the run, and so is measured. */
+  last: number;
+  trainOnly?: boolean;
+}
+
 /** Runs the cycle that follows `past`. */
 export async function runCycle(
   campaign: Campaign,
   past: CycleRecord[],
-  { trainOnly = false, isDone }: { trainOnly?: boolean } & Pick<RunOptions, "isDone"> = {},
+  { last, isDone, trainOnly }: CycleOptions,
 ): Promise<CycleRecord> {
   const { config, dir, buffer, emit } = campaign;
   const cycle = past.length;
@@ -42,19 +48,21 @@ export async function runCycle(
     seconds: 0,
   };
   async function step(name: string, run: Step): Promise<void> {
+    campaign.signal.throwIfAborted();
     const { result, seconds } = await once(dir, cycle, name, () => run(campaign, cycle, record));
     Object.assign(record, result, { seconds: record.seconds + seconds });
     emit({ type: "step", cycle, step: name, seconds, result });
   }
 
   // A cycle that has trained without collecting was begun by coevo train, and ends as that.
-  const samples = cycle > 0 && !trainOnly && (hasRun(dir, cycle, "collect") || !hasRun(dir, cycle, "train"));
+  const hasTrained = hasRun(dir, cycle, "update") || hasRun(dir, cycle, "train");
+  const samples = cycle > 0 && !trainOnly && (hasRun(dir, cycle, "collect") || !hasTrained);
   if (samples) await step("collect", collect);
   if (samples && evolves(config)) await step("evolve", evolve);
   if (cycle > 0 && trains(config)) await step("train", train);
   if (isDone) record.tokens = await recordUsage(campaign, cycle);
   const isLast =
-    (isDone ? await isDone(campaign, [...past, record]) : cycle >= config.cycles) ||
+    (isDone ? await isDone(campaign, [...past, record]) : cycle >= last) ||
     (!trains(config) && (await pauseOf(campaign, [...past, record])));
   if (cycle % config.measure.every === 0 || isLast) await step("measure", measure);
 

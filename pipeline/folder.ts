@@ -3,10 +3,11 @@
  * It holds no absolute path to itself, so it can be moved.
  */
 import { existsSync } from "node:fs";
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import { writeWhole } from "../core/files.ts";
+import { isLocked } from "./lock.ts";
 
 const FORMAT = 1;
 
@@ -42,9 +43,15 @@ export async function readManifest(dir: string): Promise<Manifest | null> {
 
 /** Refuses a folder whose campaign began with other fixed settings. */
 export async function checkSame(dir: string, fixed: Manifest["fixed"]): Promise<void> {
-  const changes = Object.entries((await readManifest(dir))?.fixed ?? {})
+  const manifest = await readManifest(dir);
+  if (!manifest) return;
+  const changes = Object.entries({ agent: "none", ...manifest.fixed })
     .filter(([key, value]) => fixed[key] !== value)
     .map(([key, value]) => `  ${key}: was ${value}, is now ${fixed[key]}`);
+  if (manifest.fixed.tasks !== fixed.tasks)
+    changes.push(
+      "  (It has recorded only a hash of its tasks. After one run with them, tasks may be added and changed.)",
+    );
   if (changes.length > 0) {
     throw new InputError(
       `The campaign in ${dir} began with other settings:\n${changes.join("\n")}\nChange them back, or give another --dir.`,
@@ -56,47 +63,32 @@ export function writeManifest(dir: string, cycles: number, fixed: Manifest["fixe
   return writeJson(join(dir, "campaign.json"), { format: FORMAT, cycles, fixed } satisfies Manifest);
 }
 
-/** The process that is running this campaign, if it is alive. */
-export async function owner(dir: string): Promise<number | null> {
-  const pid = Number(await readFile(join(dir, "run.lock"), "utf8").catch(() => ""));
-  try {
-    return pid > 0 && process.kill(pid, 0) ? pid : null;
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === "EPERM" ? pid : null;
-  }
-}
+/** A campaign has at most one process in each: its writer, and its scheduler. */
+export type Role = "run" | "schedule";
 
-/** The folders that this process holds; a lock with its id on any other is from an earlier life. */
-const held = new Set<string>();
+export const lockOf = (dir: string, role: Role): string => join(dir, `${role}.lock`);
+export const stateOf = (dir: string, role: Role): string => join(dir, `${role}.json`);
+
+export const isRunning = (dir: string): boolean => isLocked(lockOf(dir, "run"));
+
+export async function busy(dir: string, role: Role): Promise<Error> {
+  const pid = (await readJson<{ pid: number }>(stateOf(dir, role)))?.pid;
+  const verb = role === "run" ? "running" : "scheduling";
+  return new Error(`${pid ? `Process ${pid}` : "Another process"} is ${verb} the campaign in ${dir}.`);
+}
 
 export async function refuseIfRunning(dir: string): Promise<void> {
-  const pid = await owner(dir);
-  if (held.has(dir) || (pid && pid !== process.pid)) {
-    throw new Error(
-      `Process ${pid} is running the campaign in ${dir}. If it is not, delete ${join(dir, "run.lock")}.`,
-    );
-  }
+  if (isRunning(dir)) throw await busy(dir, "run");
 }
 
-/** Takes the folder for this process, and gives the function that frees it. `dir` is absolute. */
-export async function lock(dir: string): Promise<() => Promise<void>> {
-  const path = join(dir, "run.lock");
-  await refuseIfRunning(dir);
-  await mkdir(dir, { recursive: true });
-  await rm(path, { force: true });
-  await writeFile(path, String(process.pid), { flag: "wx" });
-  held.add(dir);
-  return async () => {
-    held.delete(dir);
-    await rm(path, { force: true });
-  };
-}
-
-const stepPath = (dir: string, cycle: number, step: string): string =>
+export const stepPath = (dir: string, cycle: number, step: string): string =>
   join(dir, "steps", `${cycle}-${step}.json`);
 
 export const hasRun = (dir: string, cycle: number, step: string): boolean =>
   existsSync(stepPath(dir, cycle, step));
+
+export const hasBegun = (dir: string, cycle: number): boolean =>
+  hasRun(dir, cycle, "spend") || hasRun(dir, cycle, "collect");
 
 /** Runs a step of a cycle unless it has finished before, and gives its result either way. */
 export async function once<T>(
@@ -113,3 +105,5 @@ export async function once<T>(
   await writeJson(path, entry);
   return entry;
 }
+
+export const owner = async (dir: string): Promise<true | null> => isRunning(dir) || null;

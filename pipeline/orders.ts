@@ -5,7 +5,7 @@
 import { existsSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
-import { readJson, writeJson } from "./folder.ts";
+import { hasRun, readJson, stepPath, writeJson } from "./folder.ts";
 
 export interface Order {
   version: string;
@@ -13,21 +13,19 @@ export interface Order {
 }
 
 const pending = (dir: string): string => join(dir, "order.json");
-const step = (dir: string, cycle: number, name: string): string =>
-  join(dir, "steps", `${cycle}-${name}.json`);
 
 export const giveOrder = (dir: string, order: Order): Promise<void> => writeJson(pending(dir), order);
 export const pendingOrder = (dir: string): Promise<Order | null> => readJson(pending(dir));
 
 /** The order that this cycle starts from. A cycle that has collected already takes no new one. */
 export async function takeOrder(dir: string, cycle: number): Promise<Order | null> {
-  if (cycle > 0 && existsSync(pending(dir)) && !existsSync(step(dir, cycle, "collect"))) {
-    await rename(pending(dir), step(dir, cycle, "order"));
+  if (cycle > 0 && existsSync(pending(dir)) && !hasRun(dir, cycle, "collect")) {
+    await rename(pending(dir), stepPath(dir, cycle, "order"));
   }
-  return readJson(step(dir, cycle, "order"));
+  return readJson(stepPath(dir, cycle, "order"));
 }
 
 /** The order that no finished cycle shows yet. `cycle` is the first that has not finished. */
 export async function openOrder(dir: string, cycle: number): Promise<Order | null> {
-  return (await pendingOrder(dir)) ?? readJson(step(dir, cycle, "order"));
+  return (await pendingOrder(dir)) ?? readJson(stepPath(dir, cycle, "order"));
 }

@@ -10,9 +10,9 @@ export async function waitingCandidate(buffer: ReplayBuffer): Promise<CandidateR
   return (await readCandidates(buffer, "approval = 'waiting'"))[0];
 }
 
-/** Why the cycle after `past` should not evolve, or null. A new harness or model renews the patience. */
+/** Why the cycle after `past` should not evolve, or null. A new harness, model or task renews the patience. */
 export async function pauseOf(
-  { buffer, config, dir }: Campaign,
+  { buffer, config, dir, taskSet }: Campaign,
   past: CycleRecord[],
 ): Promise<{ reason: string; isFinal: boolean } | null> {
   if (!evolves(config)) return null;
@@ -20,7 +20,8 @@ export async function pauseOf(
   if (waiting && waiting.cycle < past.length)
     return { reason: `${waiting.id} waits for approval`, isFinal: false };
   const { patience = Number.POSITIVE_INFINITY } = config.evolve;
-  if (past.length <= patience || (await openOrder(dir, past.length))) return null;
+  const rounds = past.length - Math.max(1, taskSet.changedAt);
+  if (rounds < patience || (await openOrder(dir, past.length))) return null;
   const agents = new Set(
     past.slice(-patience - 1).map((record) => record.harnessVersion + record.modelVersion),
   );

@@ -2,12 +2,21 @@
 import { ReplayBuffer } from "../buffer/buffer.ts";
 import { InputError } from "../core/errors.ts";
 import type { CycleRecord } from "../core/types.ts";
-import { type Manifest, owner, readManifest } from "./folder.ts";
+import { type Outlook, outlookOf } from "./budget/outlook.ts";
+import { type Manifest, readManifest } from "./folder.ts";
 import { waitingCandidate } from "./pause.ts";
+import { observe } from "./run-state.ts";
+import { readSavedConfig } from "./saved-config.ts";
 import { readUsage, type Usage } from "./usage.ts";
 
-export interface CampaignStatus {
-  state: "running" | "waiting" | "stopped" | "finished";
+interface Standing {
+  state: "running" | "waiting" | "killed" | "stopped" | "failed" | "finished";
+  waitingFor?: "approval" | "tick" | "budget" | "workers";
+  /** The error of a failed run, or the cause of a wait. */
+  reason?: string | null;
+}
+
+export interface CampaignStatus extends Standing, Outlook {
   mode: string;
   /** How many cycles the last run was asked for, after cycle 0. */
   planned: number;
@@ -15,6 +24,8 @@ export interface CampaignStatus {
   cycles: CycleRecord[];
   /** The id of the candidate that waits for approval. */
   waiting: string | null;
+  /** While a scheduler lives. `nextTick` is an ISO time, and null during a tick. */
+  schedule: { cron: string; timezone: string; nextTick: string | null } | null;
   usage: Usage[];
 }
 
@@ -45,29 +56,51 @@ export async function withCampaign<T>(
   }
 }
 
+/** What the writer's own record says, where it says more than the buffer does. */
+async function standingOfRun(dir: string): Promise<Standing | null> {
+  const { state: run, isAlive } = await observe(dir, "run");
+  const reason = run?.reason;
+  switch (run?.state) {
+    case "running":
+      if (!isAlive) return { state: "killed" };
+      return reason ? { state: "waiting", waitingFor: "workers", reason } : { state: "running" };
+    case "killed":
+      return { state: "killed" };
+    case "failed":
+      return { state: "failed", reason };
+    case "budget":
+      return { state: "waiting", waitingFor: "budget", reason };
+    default:
+      return null;
+  }
+}
+
 export function campaignStatus(dir: string): Promise<CampaignStatus> {
   return withCampaign(dir, async (buffer, { cycles: planned, fixed }) => {
-    const running = await owner(dir);
+    const ofRun = await standingOfRun(dir);
+    const scheduler = await observe(dir, "schedule");
     const cycles = await readCycles(buffer);
     const [{ trajectories }] = await buffer.query<{ trajectories: number }>(
       "SELECT count(*) AS trajectories FROM trajectories",
     );
     const waiting = (await waitingCandidate(buffer))?.id ?? null;
-    const state = running
-      ? "running"
-      : waiting
-        ? "waiting"
-        : cycles.length > planned
-          ? "finished"
-          : "stopped";
+    function atRest(): Standing {
+      if (scheduler.state && !scheduler.isAlive) return { state: "killed" };
+      if (waiting) return { state: "waiting", waitingFor: "approval" };
+      if (scheduler.state)
+        return scheduler.state.nextTick ? { state: "waiting", waitingFor: "tick" } : { state: "running" };
+      return { state: cycles.length > planned ? "finished" : "stopped" };
+    }
     return {
-      state,
+      ...(ofRun ?? atRest()),
       mode: String(fixed.mode),
       planned,
       trajectories,
       cycles,
       waiting,
+      schedule: scheduler.isAlive ? scheduler.state : null,
       usage: await readUsage(buffer),
+      ...(await outlookOf(buffer, await readSavedConfig(dir))),
     };
   });
 }

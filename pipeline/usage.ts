@@ -34,9 +34,11 @@ export async function recordUsage({ buffer, config }: Campaign, cycle: number): 
   return rows.reduce((sum, row) => sum + row.promptTokens + row.completionTokens, 0);
 }
 
-/** Over all finished cycles. */
-export function readUsage(buffer: ReplayBuffer): Promise<Usage[]> {
+/** Of one finished cycle, or of all. */
+export function readUsage(buffer: ReplayBuffer, cycle?: number): Promise<Usage[]> {
   return buffer.query<Usage>(
-    `SELECT role, sum(calls) AS calls, ${TOKENS}, sum(cost) AS cost FROM usage GROUP BY role ORDER BY role <> 'policy', role`,
+    `SELECT role, sum(calls) AS calls, ${TOKENS}, sum(cost) AS cost FROM usage SEMI JOIN cycles USING (cycle)
+     WHERE $cycle IN (cycle, -1) GROUP BY role ORDER BY role <> 'policy', role`,
+    { cycle: cycle ?? -1 },
   );
 }

@@ -1,5 +1,6 @@
 /** What a campaign may spend, and the rule that says when it has. */
 import { z } from "zod";
+import { BudgetSpent } from "../../core/errors.ts";
 
 export const MEASURES = ["cost", "tokens", "calls", "seconds"] as const;
 export const SCOPES = ["campaign", "cycle"] as const;
@@ -30,4 +31,9 @@ export function verdict(budget: BudgetSettings, totals: Totals): string | null {
       return `budget.${scope}.${measure} of ${budget[scope][measure]} is spent. Raise it, and the campaign goes on from here.`;
   }
   return null;
+}
+
+export function refuseIfSpent(budget: BudgetSettings, totals: Totals): void {
+  const reason = verdict(budget, totals);
+  if (reason) throw new BudgetSpent(reason);
 }

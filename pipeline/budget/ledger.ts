@@ -3,19 +3,16 @@
  * which a kill cannot tear or lose, so calls count even if their episode was never stored.
  */
 import { closeSync, existsSync, openSync, writeSync } from "node:fs";
-import { join } from "node:path";
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
-import { readJson, writeJson } from "../folder.ts";
+import { readJson, stepPath, writeJson } from "../folder.ts";
 import { type Spend, sumOf, type Totals } from "./caps.ts";
 import type { Ledger } from "./meter.ts";
 
 const FILE_BYTES = 160;
 const CLOCK_MS = 1000;
 
-const pathOf = (dir: string, cycle: number): string => join(dir, "steps", `${cycle}-spend.json`);
-
 /** What the stored calls of each finished cycle came to. */
-export function storedSpend(buffer: ReplayBuffer): Promise<Spend[]> {
+function storedSpend(buffer: ReplayBuffer): Promise<Spend[]> {
   return buffer.query<Spend>(
     `SELECT coalesce(sum(cost), 0) AS cost, any_value(tokens) AS tokens, coalesce(sum(calls), 0) AS calls,
        any_value(seconds) AS seconds
@@ -27,7 +24,7 @@ export function storedSpend(buffer: ReplayBuffer): Promise<Spend[]> {
 export async function readTotals(buffer: ReplayBuffer): Promise<Totals> {
   const spends: Spend[] = [];
   for (const [cycle, stored] of [...(await storedSpend(buffer)), sumOf()].entries())
-    spends.push((await readJson<Spend>(pathOf(buffer.dir, cycle))) ?? stored);
+    spends.push((await readJson<Spend>(stepPath(buffer.dir, cycle, "spend"))) ?? stored);
   return { campaign: spends.reduce((sum, spend) => sumOf(sum, spend)), cycle: spends[spends.length - 1] };
 }
 
@@ -60,7 +57,7 @@ export class FolderLedger implements Ledger {
 
   /** Books to `cycle` all that is spent while `run` runs, and starts the next cycle at zero. */
   async during<T>(cycle: number, run: () => Promise<T>): Promise<T> {
-    const path = pathOf(this.dir, cycle);
+    const path = stepPath(this.dir, cycle, "spend");
     if (!existsSync(path)) await writeJson(path, sumOf());
     const file = openSync(path, "r+");
     [this.#file, this.#clock] = [file, performance.now()];

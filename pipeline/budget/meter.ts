@@ -1,6 +1,6 @@
 /** Wraps models, so that each call is checked against the budget before it starts and counted after. */
 import PQueue from "p-queue";
-import { BudgetSpent, Stopped } from "../../core/errors.ts";
+import { Stopped } from "../../core/errors.ts";
 import type { Endpoint } from "../../models/http/settings.ts";
 import {
   ContextOverflow,
@@ -9,7 +9,7 @@ import {
   type ModelRequest,
   RequestRefused,
 } from "../../models/model.ts";
-import { type BudgetSettings, SCOPES, type Spend, type Totals, verdict } from "./caps.ts";
+import { type BudgetSettings, refuseIfSpent, SCOPES, type Spend, type Totals } from "./caps.ts";
 
 /** Where the totals are kept. */
 export interface Ledger {
@@ -64,8 +64,7 @@ export function meterOf(budget: BudgetSettings, ledger: Ledger, signal?: AbortSi
       if (signal?.aborted) throw new Stopped();
       if (isCapped) {
         const totals = ledger.read();
-        const refusal = verdict(budget, totals instanceof Promise ? await totals : totals);
-        if (refusal) throw new BudgetSpent(refusal);
+        refuseIfSpent(budget, totals instanceof Promise ? await totals : totals);
       }
       const [, reply] = await Promise.all([ledger.add({ calls: 1 }), model.generate(request)]);
       await ledger.add(spendOf(request, reply, endpoint?.price));

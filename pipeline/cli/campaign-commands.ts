@@ -1,6 +1,9 @@
-/** `coevo run` and `status`. */
-import { type Command, Option } from "commander";
+/** `coevo run`, `schedule` and `status`. */
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { InputError } from "../../core/errors.ts";
+import type { Config } from "../config.ts";
 import { dirOption, setOption } from "./options.ts";
+import { stopSignal } from "./stop.ts";
 
 interface RunFlags {
   dir: string;
@@ -8,45 +11,82 @@ interface RunFlags {
   mode?: string;
   seed?: string;
   set?: string[];
+  once?: boolean;
   dryRun?: boolean;
   json?: boolean;
 }
 
+interface ScheduleFlags extends Pick<RunFlags, "dir" | "set"> {
+  cron: string;
+  timezone?: string;
+  cycles?: number;
+}
+
+async function printPlan(config: Config, { dir, json }: RunFlags): Promise<void> {
+  const plan = await (await import("../dry-run.ts")).dryRun(config, dir);
+  const { stringify } = await import("yaml");
+  const { inertLines } = await import("./text.ts");
+  console.log(
+    json ? JSON.stringify(plan) : inertLines(stringify(plan, { aliasDuplicateObjects: false }).trimEnd()),
+  );
+  if (plan.problems.length > 0) throw new InputError(plan.problems.join("\n"));
+}
+
 async function run(path: string, flags: RunFlags): Promise<void> {
   const { loadConfig } = await import("../config.ts");
-  const { checkCampaign, runCampaign } = await import("../campaign.ts");
   const shorthands = (["cycles", "mode", "seed"] as const).flatMap((key) =>
     flags[key] ? `${key}=${flags[key]}` : [],
   );
   const config = await loadConfig(path, [...(flags.set ?? []), ...shorthands]);
-  if (flags.dryRun) {
-    const { harness, sizes } = await checkCampaign(config, flags.dir);
-    const plan = { config, harnessVersion: harness.version, tasks: sizes };
-    const { stringify } = await import("yaml");
-    console.log(flags.json ? JSON.stringify(plan) : stringify(plan).trimEnd());
-    return;
-  }
+  if (flags.dryRun) return printPlan(config, flags);
+  const { runCampaign } = await import("../campaign.ts");
   const { progressTo } = await import("./progress.ts");
   const { cycleTable, nextCommands, statusNotes } = await import("./summary.ts");
   const { campaignStatus } = await import("../status.ts");
-  const cycles = await runCampaign(config, { dir: flags.dir, onEvent: progressTo(process.stderr) });
+  const { dir, once } = flags;
+  const cycles = await runCampaign(config, {
+    dir,
+    once,
+    onEvent: progressTo(process.stderr),
+    signal: stopSignal(),
+  });
   if (flags.json) return console.log(JSON.stringify(cycles));
-  const notes = statusNotes(flags.dir, await campaignStatus(flags.dir));
-  const next = nextCommands(flags.dir, process.argv.slice(2), cycles[cycles.length - 1]);
+  const notes = statusNotes(dir, await campaignStatus(dir));
+  if (once) return console.log([cycleTable(cycles.slice(-1)), ...notes].join("\n\n"));
+  const next = nextCommands(dir, process.argv.slice(2), cycles[cycles.length - 1]);
   console.log([cycleTable(cycles), ...notes, next].join("\n\n"));
+}
+
+async function schedule(path: string, { set, ...flags }: ScheduleFlags): Promise<void> {
+  const { scheduleCampaign } = await import("../schedule/schedule.ts");
+  const { progressTo } = await import("./progress.ts");
+  await scheduleCampaign(path, {
+    ...flags,
+    overrides: set,
+    onEvent: progressTo(process.stderr),
+    signal: stopSignal(),
+  });
 }
 
 async function status(flags: { dir: string; json?: boolean }): Promise<void> {
   const { campaignStatus } = await import("../status.ts");
-  const { cycleTable, statusNotes } = await import("./summary.ts");
+  const { cycleTable, headline, outlookLines, statusNotes } = await import("./summary.ts");
   const status = await campaignStatus(flags.dir);
   if (flags.json) return console.log(JSON.stringify(status));
-  const { state, mode, planned, trajectories, cycles } = status;
-  const done = Math.max(0, cycles.length - 1);
-  console.log(`${state}: ${done} of ${planned} cycles, mode ${mode}, ${trajectories} trajectories`);
-  if (cycles.length > 0) console.log(`\n${cycleTable(cycles)}`);
-  for (const note of statusNotes(flags.dir, status)) console.log(`\n${note}`);
-  if (state === "stopped") console.log("\nThe same coevo run command goes on from here.");
+  const isCutShort = !status.schedule && ["stopped", "killed", "failed"].includes(status.state);
+  const parts = [
+    headline(status),
+    status.cycles.length > 0 && cycleTable(status.cycles),
+    outlookLines(status),
+    ...statusNotes(flags.dir, status),
+    isCutShort && "The same command goes on from here.",
+  ];
+  console.log(parts.filter(Boolean).join("\n\n"));
+}
+
+function cycleCount(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1.");
+  return Number(text);
 }
 
 export function addCampaignCommands(program: Command): void {
@@ -66,9 +106,20 @@ export function addCampaignCommands(program: Command): void {
     )
     .option("--seed <n>", "the campaign's seed")
     .addOption(setOption())
-    .option("--dry-run", "check the config, tasks and harness, print the settings, and run nothing")
+    .addOption(new Option("--once", "add one cycle and exit, for cron, systemd or CI").conflicts("cycles"))
+    .option("--dry-run", "check the config, tasks, tools and endpoints, print the plan, and write nothing")
     .option("--json", "print the cycles as JSON")
     .action(run);
+  program
+    .command("schedule")
+    .description("stay running, and add one cycle at each tick")
+    .argument("<config>", "a YAML file, which is read again at each tick")
+    .requiredOption("--cron <expression>", 'the ticks, like "0 3 * * *"')
+    .option("--timezone <name>", "like Europe/Berlin (default: this machine's)")
+    .addOption(dirOption())
+    .option("--cycles <n>", "end once this many cycles exist (default: never)", cycleCount)
+    .addOption(setOption())
+    .action(schedule);
   program
     .command("status")
     .description("show where a campaign stands")

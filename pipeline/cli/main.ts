@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 /** The `coevo` command. Each action imports what it needs, so that start-up stays quick. */
 import { Command, CommanderError } from "commander";
-import { BudgetSpent, InputError, messageOf } from "../../core/errors.ts";
+import { BudgetSpent, InputError, messageOf, Stopped } from "../../core/errors.ts";
 import { addBufferCommands } from "./buffer-commands.ts";
 import { addCampaignCommands } from "./campaign-commands.ts";
 import { addCompareCommands } from "./compare-commands.ts";
@@ -30,7 +30,10 @@ try {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? 0 : 2;
   } else {
-    console.error(`coevo: ${inertLines(messageOf(error))}`);
+    // On a terminal, a line of progress may stand where the message goes.
+    console.error(`${process.stderr.isTTY ? "\r\x1b[K" : ""}coevo: ${inertLines(messageOf(error))}`);
+    // The signal has set the exit code, and calls that were in flight are not waited for.
+    if (error instanceof Stopped) process.exit();
     process.exitCode = error instanceof InputError ? 2 : error instanceof BudgetSpent ? 3 : 1;
   }
 }

@@ -2,6 +2,7 @@
 import type { CampaignEvent, Listener } from "../events.ts";
 import { percent } from "./summary.ts";
 import { inert } from "./table.ts";
+import { inertLines } from "./text.ts";
 
 const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
 
@@ -40,6 +41,9 @@ export function progressTo(stream: NodeJS.WriteStream): Listener {
     const [text, stays] = describe(event);
     if (!stays && Date.now() - shown < interval) return;
     shown = Date.now();
-    stream.write(stream.isTTY ? `\r\x1b[K${inert(text)}${stays ? "\n" : ""}` : `${inert(text)}\n`);
+    const line = event.type === "note" ? inertLines(text) : inert(text);
+    if (!stream.isTTY) return void stream.write(`${line}\n`);
+    // A line that wraps could not be rewritten.
+    stream.write(`\r\x1b[K${stays ? `${line}\n` : line.slice(0, (stream.columns || 80) - 1)}`);
   };
 }

@@ -1,8 +1,12 @@
 /** What `run` and `status` print: a row per cycle, and what to try next. */
 import type { CycleRecord } from "../../core/types.ts";
+import type { Spend } from "../budget/caps.ts";
+import type { Outlook } from "../budget/outlook.ts";
+import { localTime } from "../schedule/time.ts";
 import type { CampaignStatus } from "../status.ts";
 import type { Usage } from "../usage.ts";
-import { renderTable } from "./table.ts";
+import { inert, renderTable } from "./table.ts";
+import { inertLines } from "./text.ts";
 
 const NOTE_WIDTH = 120;
 
@@ -41,6 +45,47 @@ export function usageTable(usage: Usage[]): string {
       cost: cost ?? undefined,
     })),
   );
+}
+
+function spendLine({ calls, tokens, cost, seconds }: Spend): string {
+  const money = cost > 0 ? `, cost ${cost >= 1 ? cost.toFixed(2) : Number(cost.toPrecision(3))}` : "";
+  return `${calls} calls, ${tokens} tokens${money}, ${seconds.toFixed(0)} s`;
+}
+
+export function outlookLines({ spent, nextCycle, overCaps }: Outlook): string {
+  return [
+    `Spent: ${spendLine(spent.campaign)}`,
+    nextCycle && `The next cycle, going by the last: ${spendLine(nextCycle)}`,
+    overCaps.length > 0 && `That would pass ${overCaps.map((cap) => `budget.${cap}`).join(" and ")}.`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+const WAITS = { approval: "approval", tick: "the next tick", budget: "budget", workers: "workers" };
+
+export function headline({
+  state,
+  waitingFor,
+  reason,
+  mode,
+  planned,
+  trajectories,
+  cycles,
+  schedule,
+}: CampaignStatus): string {
+  const done = Math.max(0, cycles.length - 1);
+  const count = schedule ? `${done} cycles` : `${done} of ${planned} cycles`;
+  const next = schedule?.nextTick
+    ? `; next tick ${localTime(new Date(schedule.nextTick), schedule.timezone)}`
+    : "";
+  return [
+    `${state}${waitingFor ? ` for ${WAITS[waitingFor]}` : ""}: ${count}, mode ${mode}, ${trajectories} trajectories`,
+    reason && inertLines(reason),
+    schedule && `Schedule: ${inert(schedule.cron)}${next}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
 
 /** Usage by role, unless the table of cycles says it all, and what waits for the user. */

@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExportOptions } from "../../grpo/export/export.ts";
 import { FORMATS } from "../../grpo/export/formats.ts";
 import { dirOption } from "./options.ts";
+import { stopSignal } from "./stop.ts";
 
 function whole(least: number): (text: string) => number {
   return (text) => {
@@ -47,7 +48,7 @@ async function trainCommand({ dir, json }: { dir: string; json?: boolean }): Pro
     import("./progress.ts"),
     import("./summary.ts"),
   ]);
-  const record = await trainCampaign({ dir, onEvent: progressTo(process.stderr) });
+  const record = await trainCampaign({ dir, onEvent: progressTo(process.stderr), signal: stopSignal() });
   console.log(json ? JSON.stringify(record) : cycleTable([record]));
 }
 

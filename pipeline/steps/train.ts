@@ -3,6 +3,8 @@ import { gateModel } from "../../harness/gate/model-gate.ts";
 import { slotsOf } from "../../harness/gate/trial.ts";
 import { agentOf } from "../agents.ts";
 import { arenaOf } from "../arena.ts";
+import { refuseIfSpent } from "../budget/caps.ts";
+import { once } from "../folder.ts";
 import type { Step } from "./step.ts";
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
@@ -13,7 +15,11 @@ export const train: Step = async (campaign, cycle, versions) => {
   const groups = await readGroups(buffer, config.train.groups);
   if (groups.length === 0) return { modelNote: "no signal: no task in the window has rewards that differ" };
   const parentVersion = versions.modelVersion;
-  const { version, report } = await policy.update(parentVersion, groups, cycle);
+  const update = await once(campaign.dir, cycle, "update", () => {
+    refuseIfSpent(config.budget, campaign.ledger.read());
+    return policy.update(parentVersion, groups, cycle);
+  });
+  const { version, report } = update.result;
 
   const holder = await agentOf(campaign, { ...versions, modelVersion: versions.bestModelVersion });
   const arena = arenaOf(campaign, cycle, holder);

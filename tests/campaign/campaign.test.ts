@@ -83,7 +83,7 @@ test("after a failure at any point, the same call ends as an unbroken run does, 
     cycles = await runCampaign(config, { dir, policy }).catch(
       (error) => void expect(error.message).toMatch(/outage/),
     );
-    if (attempt === 0) expect((await campaignStatus(dir)).state).toBe("stopped");
+    if (attempt === 0) expect((await campaignStatus(dir)).state).toBe("failed");
   }
   expect(timeless(cycles)).toEqual(timeless(whole.cycles));
   expect(await (await openBuffer(dir)).read("true")).toEqual(await whole.buffer.read("true"));
