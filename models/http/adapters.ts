@@ -1,7 +1,6 @@
 /** Loads LoRA adapters into a running vLLM or SGLang server. */
-import OpenAI from "openai";
 import { InputError } from "../../core/errors.ts";
-import { clientOptions } from "./dialect.ts";
+import { clientOf, Models } from "./client.ts";
 import { callerOf } from "./limits.ts";
 import { type Endpoint, keyOf, urlOf } from "./settings.ts";
 
@@ -21,9 +20,9 @@ const KEPT = 3;
 
 export function adaptersOf(endpoint: Endpoint): Adapters {
   const key = keyOf(endpoint);
-  const [client, call] = [new OpenAI(clientOptions(endpoint, key)), callerOf(endpoint, key)];
-  const models = async (): Promise<OpenAI.Model[]> =>
-    (await call((signal) => client.models.list({ signal }))).data;
+  const [client, call] = [clientOf(endpoint, key), callerOf(endpoint, key)];
+  const models = async () =>
+    Models.safeParse(await call((signal) => client("models", signal))).data?.data ?? [];
   const lists = async (name: string): Promise<boolean> => (await models()).some(({ id }) => id === name);
   /** The least recently used first. */
   const used = new Set<string>();
@@ -40,7 +39,7 @@ export function adaptersOf(endpoint: Endpoint): Adapters {
     const kind = await check();
     const root = kind === "vllm" ? urlOf(endpoint) : urlOf(endpoint).replace(/\/v1$/, "");
     const post = (route: string, body: object): Promise<unknown> =>
-      call((signal) => client.post(`${root}/${route}`, { body, signal }));
+      call((signal) => client(`${root}/${route}`, signal, body));
     used.delete(name);
     used.add(name);
     for (const old of [...used].slice(0, -KEPT)) {

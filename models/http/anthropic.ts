@@ -1,9 +1,11 @@
 /** Anthropic's Messages API. It takes no seed or temperature, and gives no token ids. */
 import Anthropic from "@anthropic-ai/sdk";
 import { jsonSchemaOutputFormat } from "@anthropic-ai/sdk/helpers/json-schema";
+import { fetch } from "undici";
 import type { Message } from "../../core/types.ts";
-import { bodyOf, clientOptions, type Dialect, NO_IDS } from "./dialect.ts";
-import type { Endpoint } from "./settings.ts";
+import { dispatcher } from "./client.ts";
+import { bodyOf, type Dialect, NO_IDS } from "./dialect.ts";
+import { type Endpoint, urlOf } from "./settings.ts";
 
 function blocksOf({ content, toolCalls = [], toolCallId }: Message): Anthropic.ContentBlockParam[] {
   if (toolCallId) return [{ type: "tool_result", tool_use_id: toolCallId, content }];
@@ -29,7 +31,17 @@ function wireOf(messages: Message[]): Anthropic.MessageParam[] {
 }
 
 export function anthropic(endpoint: Endpoint, key: string | undefined): Dialect {
-  const client = new Anthropic(clientOptions(endpoint, key));
+  const client = new Anthropic({
+    baseURL: urlOf(endpoint),
+    // Without a key, it would take one from the environment.
+    apiKey: key ?? "none",
+    // Its retries cover neither a stalled body nor broken JSON, and would not count against a rate limit.
+    maxRetries: 0,
+    timeout: Math.ceil(1000 * endpoint.timeout) + 1000,
+    // A redirect would carry the key to another address.
+    fetch: ((url: string, init: object) =>
+      fetch(url, { ...init, dispatcher, redirect: "manual" })) as unknown as typeof globalThis.fetch,
+  });
   return {
     constrains: false,
     async send({ messages, maxTokens, tools, schema }, signal) {

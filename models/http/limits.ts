@@ -34,7 +34,8 @@ interface Failure {
 }
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
-const mayPass = (status?: number): boolean => !status || status >= 500 || [408, 409, 429].includes(status);
+export const mayPass = (status?: number): boolean =>
+  !status || status >= 500 || [408, 409, 429].includes(status);
 
 /** Retry-After holds seconds or a date. */
 function pauseOf({ headers }: Failure): number {
@@ -43,7 +44,7 @@ function pauseOf({ headers }: Failure): number {
 }
 
 function describe(error: unknown): string {
-  const { cause } = error as Failure;
+  const { cause = (error as AggregateError).errors?.[0] } = error as Failure;
   return cause ? describe(cause) || messageOf(error) : messageOf(error);
 }
 
@@ -52,6 +53,7 @@ export function callerOf(endpoint: Endpoint, key: string | undefined): Caller {
   const queue = new PQueue({ concurrency });
   let notBefore = 0;
   let outage: EndpointError | undefined;
+  let answered = 0;
 
   async function waitForTurn(): Promise<void> {
     while (Date.now() < notBefore) await sleep(notBefore - Date.now());
@@ -61,13 +63,20 @@ export function callerOf(endpoint: Endpoint, key: string | undefined): Caller {
   return (attempt) => {
     const earlier = outage;
     return queue.add(async () => {
+      const answeredBefore = answered;
+      let isAlways500 = true;
       for (let tries = 1; ; tries++) {
         // Calls that were waiting when another gave up need not find the outage again.
         if (outage !== earlier) throw outage;
         await waitForTurn();
-        const signal = AbortSignal.timeout(Math.ceil(1000 * timeout));
+        // AbortSignal.timeout would keep each finished call in memory until its time is up.
+        const timing = new AbortController();
+        const { signal } = timing;
+        const timer = setTimeout(() => timing.abort(), 1000 * timeout);
         try {
-          return await attempt(signal);
+          const reply = await attempt(signal).finally(() => clearTimeout(timer));
+          answered++;
+          return reply;
         } catch (error) {
           const { status, code, type } = error as Failure;
           const cause = signal.aborted
@@ -77,14 +86,17 @@ export function callerOf(endpoint: Endpoint, key: string | undefined): Caller {
             throw new ContextOverflow(cause);
           if (!mayPass(status)) throw new EndpointError(`${urlOf(endpoint)} answered ${cause}`, status);
           const pause = pauseOf(error as Failure);
-          if (tries > retries || pause > MAX_PAUSE_MS || code === "insufficient_quota") {
+          isAlways500 &&= status === 500;
+          // While other calls pass it is no outage, and among many calls one is bound to have bad luck.
+          const allowed = answered > answeredBefore && !isAlways500 ? 2 * retries : retries;
+          if (tries > allowed || pause > MAX_PAUSE_MS || code === "insufficient_quota") {
             const wait = pause > 0 ? ` It asks for a pause of ${Math.ceil(pause / 1000)} s.` : "";
             const failure = new EndpointError(
               `${urlOf(endpoint)} failed ${tries === 1 ? "once" : `${tries} times`}: ${cause}${wait}`,
-              status,
+              status === 500 && !isAlways500 ? undefined : status,
             );
-            // A 500 may be this one request's doing.
-            if (status !== 500) outage = failure;
+            // A 500 every time may be this one request's doing.
+            if (!isAlways500) outage = failure;
             throw failure;
           }
           if (pause > 0) notBefore = Math.max(notBefore, Date.now() + pause);

@@ -1,48 +1,21 @@
 /** The OpenAI chat completions API, as OpenAI and the servers that copy it speak it. */
-import OpenAI from "openai";
-import { z } from "zod";
 import type { Message } from "../../core/types.ts";
-import { bodyOf, type Caller, clientOptions, type Dialect, NO_IDS } from "./dialect.ts";
-import { EndpointError } from "./limits.ts";
+import { clientOf, Models } from "./client.ts";
+import { bodyOf, type Caller, type Dialect, NO_IDS } from "./dialect.ts";
+import { EndpointError, mayPass } from "./limits.ts";
 import { Completion, type Post, SERVERS } from "./servers.ts";
 import { type Endpoint, urlOf } from "./settings.ts";
-
-const Models = z.object({
-  data: z.array(
-    z.object({ id: z.string(), aliases: z.array(z.string()).nullish(), owned_by: z.string().nullish() }),
-  ),
-});
 
 function wireOf({ role, content, toolCalls, toolCallId }: Message): object {
   const calls = toolCalls?.map(({ id, ...call }) => ({ id, type: "function", function: call }));
   return { role, content, tool_calls: calls, tool_call_id: toolCallId };
 }
 
-class Client extends OpenAI {
-  /** SGLang and older vLLM put an error's fields at the top of the body, where the client does not look. */
-  protected override makeStatusError(
-    status: number,
-    body: object,
-    message: string | undefined,
-    headers: Headers,
-  ) {
-    return super.makeStatusError(
-      status,
-      body && !("error" in body) ? { error: body } : body,
-      message,
-      headers,
-    );
-  }
-}
-
 export async function openai(endpoint: Endpoint, key: string | undefined, call: Caller): Promise<Dialect> {
-  const client = new Client({
-    ...clientOptions(endpoint, key),
-    ...(endpoint.baseUrl && { organization: null, project: null }),
-  });
+  const client = clientOf(endpoint, key);
   // Not every endpoint lists its models.
-  const listing = await call((signal) => client.get("/models", { signal })).catch((error) => {
-    if (!(error instanceof EndpointError && error.status && error.status < 500)) throw error;
+  const listing = await call((signal) => client("models", signal)).catch((error) => {
+    if (!(error instanceof EndpointError && !mayPass(error.status))) throw error;
   });
   const models = Models.safeParse(listing).data?.data ?? [];
   const owner = models[0]?.owned_by ?? "";
@@ -77,13 +50,13 @@ export async function openai(endpoint: Endpoint, key: string | undefined, call: 
         ...server?.fields(request),
       };
       const body = bodyOf(fields, endpoint);
-      const { data, error } = Completion.safeParse(await client.post("/chat/completions", { body, signal }));
+      const { data, error } = Completion.safeParse(await client("chat/completions", signal, body));
       if (error) {
         const [{ path, message }] = error.issues;
         throw new Error(`the reply is not a chat completion (${path.join(".")}: ${message})`);
       }
       const post: Post = (route, body) =>
-        client.post(`${urlOf(endpoint).replace(/\/v1$/, "")}/${route}`, { body, signal });
+        client(`${urlOf(endpoint).replace(/\/v1$/, "")}/${route}`, signal, body);
       const [{ message, finish_reason }] = data.choices;
       const calls = (message.tool_calls ?? []).map(({ id, function: called }, i) => ({
         id: id || `call_${messages.length}_${i}`,

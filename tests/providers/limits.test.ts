@@ -85,3 +85,21 @@ test("no more calls are in flight than the limit", async () => {
   const second = () => new Promise<void>((resolve) => setTimeout(resolve, 1000));
   expect(await starts({ concurrency: 2 }, 5, second)).toEqual([0, 0, 1000, 1000, 2000]);
 });
+
+test("a call gets twice the retries while others pass, and a 500 among other faults is no refusal", async () => {
+  const statuses = [429, 503, 429, 503, 500];
+  let isFirst = true;
+  const { endpoint, requests } = await serve(({ messages }) => {
+    if (messages[0].content === "Other.") return "fine";
+    // The first retry waits for the other call.
+    const pause = isFirst ? { "retry-after": "1" } : SOON;
+    isFirst = false;
+    return send(statuses.shift(), {}, pause);
+  });
+  const model = await loadModel({ ...endpoint, retries: 2 });
+  const [failure] = await Promise.all(
+    ["Go.", "Other."].map((text) => model.generate(ask(text)).catch(String)),
+  );
+  expect(failure).toMatch(/^EndpointError: .*failed 5 times: 500/);
+  expect(requests).toHaveLength(6);
+});
