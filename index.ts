@@ -4,7 +4,7 @@ export { z } from "zod";
 // The buffer
 export { ReplayBuffer } from "./buffer/buffer.ts";
 export { type ImportOptions, type ImportResult, importTrajectories } from "./buffer/import/import.ts";
-export { InputError } from "./core/errors.ts";
+export { BudgetSpent, InputError, Stopped } from "./core/errors.ts";
 export type * from "./core/types.ts";
 export type { ExportManifest, ExportOptions } from "./grpo/export/export.ts";
 // Your own processors and tools

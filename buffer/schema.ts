@@ -13,7 +13,14 @@ import {
   STRUCT,
   VARCHAR,
 } from "@duckdb/node-api";
-import type { CandidateRecord, CycleRecord, MetaCall, UpdateRecord, UsageRecord } from "../core/types.ts";
+import type {
+  CandidateRecord,
+  CycleRecord,
+  MetaCall,
+  RevisedTask,
+  UpdateRecord,
+  UsageRecord,
+} from "../core/types.ts";
 
 export interface Records {
   candidates: CandidateRecord;
@@ -21,6 +28,7 @@ export interface Records {
   cycles: CycleRecord;
   meta_calls: MetaCall;
   usage: UsageRecord;
+  revised_tasks: RevisedTask;
 }
 export type RecordTable = keyof Records;
 export type Table = "episodes" | "summaries" | RecordTable;
@@ -104,6 +112,7 @@ const RECORDS: { [T in RecordTable]: Record<keyof Records[T], DuckDBType> } = {
     completionTokens: BIGINT,
     cost: DOUBLE,
   },
+  revised_tasks: { taskId: VARCHAR, cycle: INTEGER },
 };
 
 /** Of the records that share a key, the one with the highest `revision` counts. */
@@ -113,6 +122,7 @@ export const KEYS: { [T in RecordTable]: (keyof Records[T] & string)[] } = {
   cycles: ["cycle"],
   meta_calls: ["id"],
   usage: ["cycle", "role"],
+  revised_tasks: ["taskId"],
 };
 
 const SUMMARY = {
@@ -201,6 +211,7 @@ export const COLUMNS: Record<Table, Record<string, DuckDBType>> = {
   cycles: { ...RECORDS.cycles, revision: BIGINT },
   meta_calls: { ...RECORDS.meta_calls, revision: BIGINT },
   usage: { ...RECORDS.usage, revision: BIGINT },
+  revised_tasks: { ...RECORDS.revised_tasks, revision: BIGINT },
 };
 export const TABLES = Object.keys(COLUMNS) as Table[];
 

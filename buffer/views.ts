@@ -46,7 +46,8 @@ const CALLS_OF_MESSAGE = "[{id: c.id, name: c.name, arguments: texts[c.arguments
  * its task's if the task has only ever had one, and otherwise the empty one.
  */
 export const VERSIONED = `(SELECT t.* REPLACE (coalesce(task_version, sole, '') AS task_version) FROM trajectories t LEFT JOIN (
-    SELECT task_id, min(task_version) AS sole FROM trajectories GROUP BY task_id HAVING sole = max(task_version)
+    SELECT task_id, min(task_version) AS sole FROM trajectories ANTI JOIN revised_tasks USING (task_id)
+    GROUP BY task_id HAVING sole = max(task_version)
   ) USING (task_id))`;
 
 /** Each view follows those that it reads. */
@@ -84,6 +85,7 @@ FROM (SELECT *, unnest(effects) AS e FROM trajectories)`,
   cycles: latest("cycles"),
   meta_calls: latest("meta_calls"),
   usage: latest("usage"),
+  revised_tasks: latest("revised_tasks"),
 
   task_scores: `SELECT ${VERSION}, task_id, count(*) AS runs, count(*) FILTER (${SOLVED}) AS successes,
   avg(reward) AS mean_reward, task_version

@@ -177,6 +177,13 @@ export interface UsageRecord {
   cost: number | null;
 }
 
+/** A task, or how it is scored, has changed since its campaign first met it. Keyed by `taskId`. */
+export interface RevisedTask {
+  taskId: string;
+  /** The first cycle after its latest change. */
+  cycle: number;
+}
+
 /** One model update. Keyed by `cycle` and `modelVersion`. */
 export interface UpdateRecord {
   cycle: number;

@@ -1,11 +1,12 @@
-import { join } from "node:path";
+import { join, relative, sep } from "node:path";
 import type { Command } from "commander";
 
-async function init(dir: string): Promise<void> {
+async function init(dir: string, { template }: { template: string }): Promise<void> {
   const { initCampaign } = await import("../init.ts");
   const { shellWord } = await import("./summary.ts");
-  const files = await initCampaign(dir);
-  console.log(`Wrote ${files.join(", ")}.\nEdit them, or run them as they are:`);
+  const files = await initCampaign(dir, template);
+  const names = new Set(files.map((path) => join(dir, relative(dir, path).split(sep)[0])));
+  console.log(`Wrote ${[...names].join(", ")}.\nEdit them, or run them as they are:`);
   console.log(`  npx coevo run ${shellWord(join(dir, "coevo.yaml"))}`);
 }
 
@@ -14,5 +15,6 @@ export function addInitCommand(program: Command): void {
     .command("init")
     .description("write a working campaign to edit")
     .argument("[dir]", "where to write it", ".")
+    .option("--template <name>", "file, module, mcp, harbor, openenv, command or agent", "file")
     .action(init);
 }

@@ -51,7 +51,11 @@ export async function connect(
         })
       : new ProgramTransport(server.command, { cwd: server.cwd ?? folder(), env: variablesOf(server.env) });
   const client = new Client({ name: "coevo", version: "1" });
-  const options = { timeout: 1000 * timeout };
+  const [options, starting] = [
+    { timeout: 1000 * timeout },
+    { timeout: 1000 * Math.max(timeout, START_SECONDS) },
+  ];
+  let closed = false;
 
   function account(what: string, error: unknown): string {
     const cause = error instanceof Error && error.cause ? ` (${messageOf(error.cause)})` : "";
@@ -61,6 +65,7 @@ export async function connect(
   }
 
   async function close(): Promise<void> {
+    closed = true;
     // A server that is gone has no session left to end.
     if (transport instanceof StreamableHTTPClientTransport)
       await within(FAREWELL_SECONDS, "", transport.terminateSession()).catch(() => {});
@@ -71,7 +76,7 @@ export async function connect(
     const specs: ToolSpec[] = [];
     let cursor: string | undefined;
     do {
-      const page = await client.listTools({ cursor }, options);
+      const page = await client.listTools({ cursor }, starting);
       for (const { name, description = "", inputSchema } of page.tools)
         specs.push({ name, description, parameters: inputSchema as ToolSpec["parameters"] });
       cursor = page.tools.length > 0 ? page.nextCursor : undefined;
@@ -87,6 +92,7 @@ export async function connect(
     } catch (error) {
       const code = error instanceof McpError ? error.code : undefined;
       if (code === ErrorCode.RequestTimeout) throw new Error(`${name} ran for more than ${timeout} s.`);
+      if (closed) throw new Error(`${name} was cut off: another call to the shared server had failed.`);
       // Older servers refuse a bad call in the protocol, and not in its result.
       if (code !== undefined && client.transport)
         return { text: redact(messageOf(error), secrets), error: true };
@@ -95,7 +101,7 @@ export async function connect(
   }
 
   try {
-    await client.connect(transport, { timeout: 1000 * Math.max(timeout, START_SECONDS) });
+    await client.connect(transport, starting);
   } catch (error) {
     await close();
     throw new EnvironmentDown(account("does not start", error));

@@ -13,18 +13,18 @@ export interface LoadedModule {
   entries(): Promise<Entry[] | undefined>;
 }
 
-const Callable = z.custom((value) => typeof value === "function", "give a function");
+const callable = (message: string): z.ZodType => z.custom((value) => typeof value === "function", message);
 
 const Definition = z.strictObject(
   {
     tasks: z.unknown().optional(),
-    start: Callable,
+    start: callable("give a function, in the default export"),
     rewardRange: z
       .tuple([z.number(), z.number()])
       .refine(([lowest, highest]) => lowest < highest, "give the lowest reward, then the highest")
       .optional(),
     concurrency: z.int().positive().optional(),
-    close: Callable.optional(),
+    close: callable("give a function").optional(),
   },
   {
     error: ({ code }) =>

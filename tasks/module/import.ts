@@ -7,11 +7,17 @@ import { hashOf } from "../../core/random.ts";
 
 const RELATIVE_IMPORT = /\b(?:from|import|require)\s*\(?\s*["'](\.\.?(?:\/[^"'\n]*)?)["']/g;
 
+/** By path, the text of the files that Node loads itself, and then keeps until it ends. TypeScript is read anew. */
+const kept = new Map<string, string>();
+
 /** The text of a module and of all that it imports by relative path. Packages are not followed. */
 async function sourcesOf(jiti: Jiti, entry: string): Promise<string[]> {
   const [paths, texts] = [new Set([entry]), [] as string[]];
   for (const path of paths) {
     const text = await readText(path);
+    if ((kept.get(path) ?? text) !== text)
+      throw new InputError(`${path}: it has changed since it was loaded. Start coevo again.`);
+    if (!/\.[cm]?tsx?$/.test(path)) kept.set(path, text);
     texts.push(text);
     for (const [, name] of text.matchAll(RELATIVE_IMPORT)) {
       const url = jiti.esmResolve(name, { parentURL: pathToFileURL(path).href, try: true });
