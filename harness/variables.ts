@@ -1,16 +1,1 @@
-/** The environment variables that a user's program is given. Any other could hold a key. */
-
-const BASIC = ["PATH", "HOME", "USER", "LANG", "LC_ALL", "TERM", "TMPDIR", "TZ", "SystemRoot", "USERPROFILE"];
-/** Where an interpreter finds its packages. */
-const RUNTIME = ["VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "NODE_PATH", "JAVA_HOME", "LD_LIBRARY_PATH"];
-
-export function variablesOf(named: string[]): Record<string, string | undefined> {
-  return Object.fromEntries([...BASIC, ...RUNTIME, ...named].map((name) => [name, process.env[name]]));
-}
-
-/** The values, among those of the named variables, that must not reach a file. */
-export function keysAmong(named: string[]): string[] {
-  return named
-    .filter((name) => /KEY|TOKEN|SECRET|PASSWORD/.test(name))
-    .flatMap((name) => process.env[name]?.trim() ?? []);
-}
+export { keysAmong } from "../core/variables.ts";

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { Program } from "../../core/paths.ts";
-import { Endpoint, VariableName } from "../../models/http/settings.ts";
+import { VariableName } from "../../core/variables.ts";
+import { Endpoint } from "../../models/http/settings.ts";
 
 const count = z.int().positive();
 

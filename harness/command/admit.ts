@@ -3,8 +3,8 @@ import { existsSync } from "node:fs";
 import PQueue from "p-queue";
 import { InputError } from "../../core/errors.ts";
 import { redact } from "../../core/secrets.ts";
+import { keysAmong, valuesOf } from "../../core/variables.ts";
 import type { EpisodeSettings } from "../episode.ts";
-import { keysAmong } from "../variables.ts";
 import type { AgentSettings } from "./settings.ts";
 import { checkUsable } from "./usable.ts";
 
@@ -23,8 +23,8 @@ export function admitted(settings: EpisodeSettings, { env, cwd }: AgentSettings)
   const { harness, secrets = [] } = settings;
   checkUsable(harness);
   if (cwd && !existsSync(cwd)) throw new InputError(`agent.cwd: there is no folder ${cwd}.`);
-  const holdsKey = (value = ""): boolean => redact(value, secrets) !== value;
-  const key = env.find((name) => holdsKey(process.env[name]));
+  const values = valuesOf(env, "agent.env");
+  const key = env.find((_, i) => redact(values[i], secrets) !== values[i]);
   if (key)
     throw new InputError(
       `agent.env: ${key} holds a key that the campaign uses, which the agent must not have.`,

@@ -15,17 +15,19 @@ import { ContextOverflow } from "../../models/model.ts";
 import { type Answer, type Exchange, MODEL } from "./api.ts";
 import { ChatExchange } from "./chat.ts";
 import type { Conversation } from "./conversation.ts";
-import { ResponsesExchange } from "./responses.ts";
+import { responsesApi } from "./responses.ts";
 
 const MAX_BODY_MIB = 32;
 const ROUTES =
-  "POST /v1/chat/completions, POST /v1/responses, GET /v1/models, GET /v1/tools and POST /v1/tools/NAME";
+  "POST /v1/chat/completions, POST /v1/responses, GET /v1/models, GET /v1/tools, POST /v1/tools/NAME and /v1/mcp";
 
 export interface Endpoint {
   url: string;
   token: string;
   /** Why the last request that was refused was. */
   refusal: string | null;
+  /** The last model call asked for something that we cannot give. */
+  unserved: boolean;
   close(): void;
 }
 
@@ -64,10 +66,12 @@ function appOf(conversation: Conversation, endpoint: Endpoint): Hono {
   const asked = new Map<string, { answer: Promise<Answer>; client: AbortSignal }>();
 
   const complete = (api: z.ZodType<Exchange>) => async (c: Context) => {
+    endpoint.unserved = true;
     const [client, text] = [c.req.raw.signal, await textOf(c)];
     const { question, stream, whole, events } = exchangeOf(api, text);
     if (question.mustCall && question.tools.length === 0)
       throw new Refusal("tool_choice asks for a tool that tools does not hold.", 400, null, "tool_choice");
+    endpoint.unserved = false;
     // A client that gave up waiting and asks again gets the reply that it missed, and makes no second turn.
     const key = hashOf(text);
     const earlier = asked.get(key);
@@ -86,7 +90,7 @@ function appOf(conversation: Conversation, endpoint: Endpoint): Hono {
     throw new Refusal("The key must be this episode's OPENAI_API_KEY.", 401, "invalid_api_key");
   });
   app.post("/v1/chat/completions", complete(ChatExchange));
-  app.post("/v1/responses", complete(ResponsesExchange));
+  app.post("/v1/responses", complete(responsesApi()));
   const listed = (id: string) => ({ id, object: "model", created: 0, owned_by: "coevo" });
   app.get("/v1/models", (c) => c.json({ object: "list", data: [listed(MODEL)] }));
   app.get("/v1/models/:id{.+}", (c) => c.json(listed(c.req.param("id"))));
@@ -101,6 +105,12 @@ function appOf(conversation: Conversation, endpoint: Endpoint): Hono {
   app.post("/v1/tools/:name", async (c) =>
     c.json(await conversation.call(c.req.param("name"), (await textOf(c)) || "{}")),
   );
+  app.post("/v1/mcp", async (c) => {
+    const body = JSON.parse(await textOf(c));
+    return (await import("./mcp.ts")).answerMcp(conversation, c.req.raw, body);
+  });
+  // This tells an MCP client that there is no stream to listen to.
+  app.all("/v1/mcp", (c) => c.body(null, 405, { allow: "POST" }));
   app.all("*", ({ req }) => {
     throw new Refusal(`There is no ${req.method} ${req.path}. coevo serves ${ROUTES}.`, 404, "unknown_url");
   });
@@ -123,6 +133,7 @@ export async function openEndpoint(conversation: Conversation): Promise<Endpoint
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     token: `sk-coevo-${randomBytes(24).toString("hex")}`,
     refusal: null,
+    unserved: false,
     close: () => server.close().closeAllConnections(),
   };
   const { fetch } = appOf(conversation, endpoint);

@@ -4,8 +4,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { runProgram } from "../../core/process.ts";
 import { redact } from "../../core/secrets.ts";
+import { variablesOf } from "../../core/variables.ts";
+import { clip } from "../aegis/meta/budget.ts";
 import { Breakdown, type Ending, type Run } from "../episode.ts";
-import { variablesOf } from "../variables.ts";
 import { MODEL } from "./api.ts";
 import { Conversation } from "./conversation.ts";
 import { type Endpoint, openEndpoint } from "./endpoint.ts";
@@ -54,13 +55,8 @@ async function converse(conversation: Conversation, agent: AgentSettings, root: 
   if (run.done) return { status: "completed", answer: null };
   if (exitCode !== 0 && overflowed) return { status: "context_overflow", answer: null };
   const hidden = [endpoint.token, ...(run.settings.secrets ?? [])];
-  const details = [
-    endpoint.refusal && `Its last refused request: ${endpoint.refusal}`,
-    redact(errors, hidden),
-  ]
-    .map((text) => text?.slice(-SHOWN_ERRORS).trim())
-    .filter(Boolean)
-    .map((text) => `\n${text}`)
+  const details = [endpoint.refusal && `Its last refused request: ${endpoint.refusal}`, errors.trim()]
+    .map((text) => (text ? `\n${clip(redact(text, hidden), SHOWN_ERRORS)}` : ""))
     .join("");
   if (timedOut) throw new Breakdown(`The agent was stopped after ${agent.timeout} s.${details}`);
   if (exitCode !== 0) {
@@ -69,6 +65,10 @@ async function converse(conversation: Conversation, agent: AgentSettings, root: 
       : "";
     throw new Breakdown(`The agent ended with code ${exitCode ?? "none"}.${details}${hint}`);
   }
+  // Whatever it made of that, its reward would say nothing of the harness or the model.
+  if (endpoint.unserved) throw new Breakdown(`The agent ended on a call that coevo cannot serve.${details}`);
+  if (agent.answer === "stdout" && output.length === MAX_ANSWER_CHARACTERS)
+    throw new Breakdown(`The agent printed ${MAX_ANSWER_CHARACTERS} characters or more as its answer.`);
   const answer = agent.answer === "stdout" ? redact(output, hidden).trim() : (last?.content ?? null);
   const idle = last ? undefined : `The agent called no model at OPENAI_BASE_URL.${details}`;
   return { status: last?.cutOff ? "truncated" : "completed", answer, idle };

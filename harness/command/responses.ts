@@ -1,4 +1,4 @@
-/** OpenAI's Responses API, which many agent SDKs use by default. It keeps no state between requests. */
+/** OpenAI's Responses API, which many agent SDKs use by default. */
 import { z } from "zod";
 import type { Message } from "../../core/types.ts";
 import {
@@ -32,9 +32,11 @@ const Item = z.discriminatedUnion(
       arguments: z.string(),
     }),
     z.object({ type: z.literal("function_call_output"), call_id: z.string(), output: Text }),
+    z.object({ type: z.literal("item_reference"), id: z.string() }),
   ],
-  "only message, function_call and function_call_output are supported, each in full (set store: false)",
+  "only message, function_call, function_call_output and item_reference are supported",
 );
+type Item = z.output<typeof Item>;
 
 const Body = z.object({
   model: z.string().default(MODEL),
@@ -48,15 +50,15 @@ const Body = z.object({
   max_output_tokens: z.int().positive().nullish(),
   text: z.object({ format: JsonFields.extend({ type: FormatType }).nullish() }).nullish(),
   stream: z.boolean().nullish(),
-  previous_response_id: unsupported("send the whole conversation as input"),
+  previous_response_id: z.string().nullish(),
   conversation: unsupported("send the whole conversation as input"),
   prompt: unsupported("send the prompt as instructions"),
   background: unsupported("wait for the reply"),
 });
 
-function messagesOf({ instructions, input }: z.output<typeof Body>): Message[] {
+function messagesOf(instructions: string | null | undefined, items: Item[]): Message[] {
   const messages: Message[] = instructions ? [{ role: "system", content: instructions }] : [];
-  for (const item of input) {
+  for (const item of items) {
     if (item.type === "function_call") {
       if (messages.at(-1)?.role !== "assistant") messages.push({ role: "assistant", content: "" });
       const reply = messages[messages.length - 1];
@@ -64,7 +66,7 @@ function messagesOf({ instructions, input }: z.output<typeof Body>): Message[] {
       reply.toolCalls.push({ id: item.call_id, name: item.name, arguments: item.arguments });
     } else if (item.type === "function_call_output") {
       messages.push({ role: "tool", content: item.output, toolCallId: item.call_id });
-    } else messages.push({ role: roleOf(item.role), content: item.content });
+    } else if ("role" in item) messages.push({ role: roleOf(item.role), content: item.content });
   }
   return messages;
 }
@@ -107,9 +109,17 @@ function eventsOf(item: ReturnType<typeof outputOf>[number], output_index: numbe
   ]);
 }
 
-export const ResponsesExchange = Body.transform((body): Exchange => {
+function exchangeOf(body: z.output<typeof Body>, kept: Map<string, Item[]>): Exchange {
+  function recall(id: string): Item[] {
+    if (!kept.has(id)) throw new Error(`This episode has no response or item ${id}.`);
+    return kept.get(id) as Item[];
+  }
+  const items = [
+    ...(body.previous_response_id ? recall(body.previous_response_id) : []),
+    ...body.input.flatMap((item) => (item.type === "item_reference" ? recall(item.id) : item)),
+  ];
   const format = body.text?.format;
-  const whole = (answer: Answer) => ({
+  const responseOf = (answer: Answer) => ({
     id: `resp_${answer.id}`,
     object: "response",
     created_at: Math.floor(Date.now() / 1000),
@@ -129,9 +139,16 @@ export const ResponsesExchange = Body.transform((body): Exchange => {
       total_tokens: answer.promptTokens + answer.completionTokens,
     },
   });
+  function whole(answer: Answer): ReturnType<typeof responseOf> {
+    const response = responseOf(answer);
+    const said = response.output.map((item) => Item.parse(item));
+    for (const [i, { id }] of response.output.entries()) kept.set(id, [said[i]]);
+    kept.set(response.id, [...items, ...said]);
+    return response;
+  }
   return {
     question: {
-      messages: messagesOf(body),
+      messages: messagesOf(body.instructions, items),
       ...toolFields(body.tools?.map(specFrom) ?? [], body.tool_choice),
       stop: [],
       maxTokens: body.max_output_tokens ?? undefined,
@@ -152,4 +169,10 @@ export const ResponsesExchange = Body.transform((body): Exchange => {
       });
     },
   };
-});
+}
+
+/** For one episode, whose later requests may name what the earlier ones were given. */
+export function responsesApi(): z.ZodType<Exchange> {
+  const kept = new Map<string, Item[]>();
+  return Body.transform((body) => exchangeOf(body, kept));
+}

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Path, Program } from "../../core/paths.ts";
-import { VariableName } from "../../models/http/settings.ts";
+import { VariableName } from "../../core/variables.ts";
 
 export const AgentSettings = z.strictObject({
   /** The program and its arguments. No shell reads them. */

@@ -64,8 +64,6 @@ export function gains(pairs: Pair[], span: number): number[] {
   );
 }
 
-export { tokensOf };
-
 /** The candidate's tokens over the incumbent's, less one. */
 export function extraTokens(pairs: Pair[]): number {
   const total = (side: keyof Pair): number => meanOf(pairs.map((pair) => tokensOf(pair[side])));
