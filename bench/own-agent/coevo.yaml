@@ -4,6 +4,5 @@ tasks: { file: requests.csv, verifier: exact }
 harness: ./harness
 agent: { command: [node, --liftoff-only, ./agent.mjs] } # the flag only shortens its start
 policy: { provider: embedded, model: HuggingFaceTB/SmolLM2-135M-Instruct }
-cycles: 3
+cycles: 2
 collect: { tasks: 64, samples: 4 }
-measure: { every: 3 }
