@@ -12,7 +12,14 @@ import { ReplayBuffer } from "../../buffer/buffer.ts";
 import { runFolder } from "../../pipeline/compare/layout.ts";
 import { writeReport } from "../../pipeline/report/report.ts";
 import { startViewer } from "../../pipeline/report/view.ts";
-import { addCycle, episodeWith, HOSTILE, writeComparison, writeImports } from "../../tests/report/world.ts";
+import {
+  addCycle,
+  episodeWith,
+  HOSTILE,
+  SHOWN,
+  writeComparison,
+  writeImports,
+} from "../../tests/report/world.ts";
 
 const shots = process.argv[2];
 const root = mkdtempSync(join(tmpdir(), "coevo-pages-"));
@@ -103,6 +110,9 @@ async function walk(name: string, url: string, options: BrowserContextOptions): 
     await press(page, "td a", "co-evolve");
   }
   await see("comparison", ".run a");
+  await press(page, ".differences a");
+  await see("across", ".pair > .card + .card");
+  await press(page, "nav a", "Comparison");
   await press(page, "summary", "campaigns");
   await see("picker", ".picker a");
   await press(page, ".picker a", "co-evolve/seed-0");
@@ -118,7 +128,7 @@ async function walk(name: string, url: string, options: BrowserContextOptions): 
   await press(page, ".turn summary");
   await see("trajectory", ".pair mark");
   assert.ok(
-    (await page.locator("pre:visible").allTextContents()).includes(`system ${HOSTILE}`),
+    (await page.locator("pre:visible").allTextContents()).includes(`system ${SHOWN}`),
     "the text is shown as it is",
   );
   await tab("Training", "svg.chart");

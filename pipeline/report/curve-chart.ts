@@ -25,12 +25,19 @@ export const FORMATS: Record<Metric, (value: number | undefined) => string> = {
 const LANE = 15;
 const LABEL = 21;
 const MAX_LINES = 12;
-const MAX_DOTS = 16;
+const MAX_DOTS = 12;
 const MAX_POINTS = 300;
-const SYMBOLS = {
-  edit: { symbol: "diamond2", r: 4.4, dx: -4 },
-  update: { symbol: "triangle", r: 3.2, dx: 4 },
-} as const;
+
+const TICK: Plot.SymbolImplementation = {
+  draw(path: CanvasPath) {
+    path.moveTo(0, -(LANE - 2) / 2);
+    path.lineTo(0, (LANE - 2) / 2);
+  },
+};
+
+/** It keeps the last point. */
+const thinned = (curve: CurvePoint[]): CurvePoint[] =>
+  curve.filter((_, i) => (curve.length - 1 - i) % Math.ceil(curve.length / MAX_POINTS) === 0);
 
 /** An SVG file is XML, which has no place for control characters. */
 const nameOf = (text: string, limit: number): string =>
@@ -67,26 +74,41 @@ export function drawCurves(
   const plotHeight = isWide ? 340 : 230;
   const laneHeight = lanes.length > 0 ? LANE * lanes.length + 12 : 0;
 
-  function curveOf({ name, colour, curve: whole }: Line): Plot.Markish[] {
-    const curve = whole.filter((_, i) => (whole.length - 1 - i) % Math.ceil(whole.length / MAX_POINTS) === 0);
-    const [paint, y] = [colourOf(colour), (point: CurvePoint) => point[metric].mean];
+  function bandOf({ colour, curve }: Line): Plot.Markish {
     const band = {
       x: by,
       y1: (point: CurvePoint) => point[metric].low,
       y2: (point: CurvePoint) => point[metric].high,
     };
-    const title = (point: CurvePoint): string =>
-      `${nameOf(name, 60)}, cycle ${compact(point.cycle)}, ${compact(point.tokens)} tokens: ${format(y(point))} (${format(band.y1(point))} to ${format(band.y2(point))})`;
+    return curve.length > 1
+      ? Plot.areaY(thinned(curve), {
+          ...band,
+          fill: colourOf(colour),
+          fillOpacity: lines.length > 3 ? 0.08 : 0.15,
+        })
+      : Plot.ruleX(curve, { ...band, stroke: colourOf(colour), strokeWidth: 6, strokeOpacity: 0.25 });
+  }
+
+  function lineOf({ name, colour, curve }: Line): Plot.Markish[] {
+    const y = (point: CurvePoint): number => point[metric].mean;
+    const title = ({ cycle, tokens, [metric]: { mean, low, high } }: CurvePoint): string =>
+      `${nameOf(name, 60)}, cycle ${compact(cycle)}, ${compact(tokens)} tokens: ${format(mean)} (${format(low)} to ${format(high)})`;
+    // A frozen agent is measured once, and stays at that level.
+    const path =
+      name === "frozen" && curve.length === 1 ? [curve[0], { ...curve[0], [by]: end }] : thinned(curve);
     return [
-      curve.length > 1
-        ? Plot.areaY(curve, { ...band, fill: paint, fillOpacity: lines.length > 2 ? 0.1 : 0.15 })
-        : Plot.ruleX(curve, { ...band, stroke: paint, strokeWidth: 8, strokeOpacity: 0.25 }),
-      Plot.line(curve, { x: by, y, stroke: paint, strokeWidth: 2.5, strokeDasharray: dashOf(colour) }),
+      Plot.line(path, {
+        x: by,
+        y,
+        stroke: colourOf(colour),
+        strokeWidth: 2.5,
+        strokeDasharray: dashOf(colour),
+      }),
       Plot.dot(curve.length > MAX_DOTS ? curve.slice(-1) : curve, {
         x: by,
         y,
         r: 4.5,
-        fill: paint,
+        fill: colourOf(colour),
         stroke: "var(--card)",
         title,
       }),
@@ -95,24 +117,43 @@ export function drawCurves(
 
   function laneOf({ name, colour, changes }: Line, index: number): Plot.Markish[] {
     const at = { frameAnchor: "bottom", dy: -LANE * (lanes.length - 1 - index) - 5 } as const;
-    const marks = Object.entries(SYMBOLS).map(([kind, symbol]) => {
+    // One mark stands for all that fall within a few pixels.
+    const apart = (kind: Change["kind"]): Change[] => {
       const own = changes.filter((change) => change.kind === kind && change[by] <= end * 1.005);
-      const apart = new Map(own.map((change) => [Math.round(((change[by] / end) * width) / 6), change]));
-      const title = (change: Change): string =>
-        `${kind === "edit" ? "Shipped" : "Served"} ${nameOf(change.name, 60)} in cycle ${change.cycle}`;
-      return Plot.dot([...apart.values()], { x: by, ...at, ...symbol, fill: colourOf(colour), title });
-    });
+      return [
+        ...new Map(own.map((change) => [Math.round(((change[by] / end) * width) / 6), change])).values(),
+      ];
+    };
+    const title = (change: Change): string =>
+      `${change.kind === "edit" ? "Shipped" : "Served"} ${nameOf(change.name, 60)} in cycle ${change.cycle}`;
     const label = {
       ...at,
       frameAnchor: "bottom-right",
       textAnchor: "start",
       lineAnchor: "middle",
-      dx: 16,
+      dx: 18,
       fontSize: 11,
     } as const;
     return [
       Plot.frame({ anchor: "bottom", dy: at.dy, stroke: "var(--well)", strokeWidth: LANE - 2 }),
-      marks,
+      Plot.dot(apart("update"), {
+        x: by,
+        ...at,
+        symbol: TICK,
+        stroke: colourOf(colour),
+        strokeWidth: 2,
+        title,
+      }),
+      Plot.dot(apart("edit"), {
+        x: by,
+        ...at,
+        symbol: "diamond2",
+        r: 4.4,
+        fill: colourOf(colour),
+        stroke: "var(--well)",
+        strokeWidth: 1,
+        title,
+      }),
       isWide && lines.length > 1 ? Plot.text([nameOf(name, 32)], label) : null,
     ];
   }
@@ -162,8 +203,8 @@ export function drawCurves(
         fontSize: 14,
       } as const;
       return [
-        Plot.text([format(value)], { ...at, dx: 16, fill: paint, fontWeight: 700 }),
-        Plot.text([nameOf(name, 32)], { ...at, dx: 68, fill: "var(--ink)" }),
+        Plot.text([format(value)], { ...at, dx: 62, textAnchor: "end", fill: paint, fontWeight: 700 }),
+        Plot.text([nameOf(name, 32)], { ...at, dx: 70, fill: "var(--ink)" }),
       ];
     });
   }
@@ -179,22 +220,23 @@ export function drawCurves(
     marginTop: top,
     marginBottom: 46,
     marginLeft: 46,
-    marginRight: isWide ? 76 + 7.6 * longest : 14,
+    marginRight: isWide ? 76 + 8 * longest : 14,
     x: { domain: [0, end], insetLeft: 8 },
     y: { domain: [low, high], insetBottom: laneHeight },
     marks: [
       valueAxis(metric === "success" ? wholePercent : decimal),
       bottomAxis(AXES[by], end === 1 ? { ticks: [0], tickFormat: "d" } : ticks),
+      lines.map(bandOf),
       lines.length === 1 ? editsOf(lines[0]) : null,
-      level && Plot.ruleY([level], { y: "value", strokeDasharray: "4 4", title: "name" }),
-      lines.toReversed().map(curveOf),
+      level && Plot.ruleY([level], { y: "value", strokeDasharray: "12 4", title: "name" }),
+      lines.toReversed().map(lineOf),
       lanes.map(laneOf),
       isWide ? endLabels() : null,
     ],
   });
 }
 
-export const CHANGES = "◆ shipped edit   ▲ model update";
+export const CHANGES = "◆ shipped edit   | model update";
 
 export function curveChart(lines: Line[], options: CurveOptions, size: keyof typeof WIDTHS): Html {
   const drawn = lines.filter(({ curve }) => curve.length > 0);

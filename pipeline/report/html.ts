@@ -2,6 +2,7 @@
 import { html as template } from "hono/html";
 import type { HtmlEscapedString } from "hono/utils/html";
 
+import { inert } from "../cli/table.ts";
 import { COLOURS } from "./style.ts";
 
 export type Html = HtmlEscapedString;
@@ -35,15 +36,19 @@ export const counted = (count: number, noun: string): string =>
 export const sum = (values: Maybe[]): number =>
   values.reduce<number>((total, value) => total + (value ?? 0), 0);
 
+/** Spells out control characters, and those that would make text or code read in another order than it has. */
+export const visible = (text: string): string =>
+  text.replace(/[^\P{Cc}\n\r\t]|[\u202a-\u202e\u2066-\u2069]/gu, inert);
+
 /** For a name or a line. */
 export const short = (text: string | null | undefined, limit = 120): string =>
-  text && text.length > limit ? `${text.slice(0, limit - 1)}…` : (text ?? "");
+  visible(text && text.length > limit ? `${text.slice(0, limit - 1)}…` : (text ?? ""));
 
 /** For a passage: it keeps both ends, and says how much is missing between them. */
 export function clipped(text: string, limit: number): Content {
-  if (text.length <= limit) return text;
+  if (text.length <= limit) return visible(text);
   const cut = html`<span class="cut">${counted(text.length - limit, "character")} left out</span>`;
-  return [text.slice(0, limit / 2), cut, text.slice(-limit / 2)];
+  return [visible(text.slice(0, limit / 2)), cut, visible(text.slice(-limit / 2))];
 }
 
 export type Tone = "good" | "bad" | "plain";

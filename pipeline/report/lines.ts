@@ -1,9 +1,9 @@
 /** The test curves of campaigns and of a comparison's arms, with the moments at which the agent changed. */
-import { existsSync } from "node:fs";
-import { finishPath, resamplingPath } from "../compare/layout.ts";
+
+import { finishPath } from "../compare/layout.ts";
 import { type Metric, SPENT } from "../compare/scores.ts";
 import { type Comparison, type CurvePoint, curveOf, readComparison } from "../compare/summary.ts";
-import type { Folder, Site } from "./site.ts";
+import { type Folder, planStampOf, type Site, stampOf } from "./site.ts";
 
 /** A shipped edit or a served model, at the end of its cycle. */
 export interface Change {
@@ -51,9 +51,9 @@ export async function comparisonLines(site: Site, folder: Folder): Promise<Compa
   const campaigns = site.campaigns.filter(({ comparison }) => comparison?.dir === folder.dir);
   const stamps = campaigns.map(async (campaign) => [
     await site.cycles(campaign),
-    existsSync(finishPath(campaign.dir)),
+    stampOf(finishPath(campaign.dir)),
   ]);
-  const stamp = String([await Promise.all(stamps), existsSync(resamplingPath(folder.dir))]);
+  const stamp = String([await Promise.all(stamps), planStampOf(folder)]);
   const comparison = (await site.cached(`comparison ${folder.dir}`, stamp, () =>
     readComparison(folder.dir),
   )) as Comparison;

@@ -17,7 +17,7 @@ export interface Medium {
   /** A server answers, so pages can offer filters and more rows. */
   live: boolean;
   href(address: Address): string;
-  read(buffer: ReplayBuffer, ids: string[]): Promise<Trajectory[]>;
+  read(campaign: CampaignFolder, id: string): Promise<Trajectory | undefined>;
 }
 
 export interface Context extends Medium {
@@ -34,6 +34,16 @@ export class NotFound extends Error {}
 
 export const readByIds = (buffer: ReplayBuffer, ids: string[]): Promise<Trajectory[]> =>
   buffer.read("id IN (SELECT unnest($ids))", { ids });
+
+/** The one or two episodes of a reader's page. The second may be of another campaign. */
+export function episodesOf({
+  id = "",
+  beside,
+  in: name,
+  besideIn = name,
+}: Address): { id: string; name?: string }[] {
+  return [{ id, name }, ...(beside ? [{ id: beside, name: besideIn }] : [])];
+}
 
 /** SQL for whether an episode succeeded. One with an error did not. */
 export const SOLVED = "coalesce(success, reward >= 1, false)";

@@ -1,7 +1,7 @@
 /** An address to its page, with the header that leads to the others. The report and the viewer both call this. */
 import { createHash } from "node:crypto";
 import { raw } from "hono/html";
-import { owner, readManifest } from "../folder.ts";
+import { isRunning, readManifest } from "../folder.ts";
 import { badge, type Content, type Html, html, short } from "./html.ts";
 import { type Address, type Medium, NotFound, type Page } from "./page.ts";
 import { comparison } from "./pages/comparison.ts";
@@ -35,7 +35,7 @@ async function aboutOf({ dir }: CampaignFolder): Promise<Content> {
   const about = fixed
     ? [fixed.mode, `seed ${fixed.seed}`, fixed["policy.model"]].filter(Boolean)
     : ["imports only"];
-  return [html`<p>${short(about.join(" · "))}</p>`, (await owner(dir)) !== null && badge("running", "good")];
+  return [html`<p>${short(about.join(" · "))}</p>`, isRunning(dir) && badge("running", "good")];
 }
 
 function frame(

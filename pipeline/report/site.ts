@@ -1,10 +1,11 @@
 /** The folders that a report or a viewer covers, and what has been read from them. */
-import { existsSync } from "node:fs";
-import { stat } from "node:fs/promises";
+import { existsSync, statSync } from "node:fs";
+
 import { dirname, join, relative, resolve, sep } from "node:path";
 import { ReplayBuffer } from "../../buffer/buffer.ts";
 import { InputError } from "../../core/errors.ts";
 import { finishPath, planPath, readPlan, resamplingPath, runsOf } from "../compare/layout.ts";
+import { isRunning } from "../folder.ts";
 
 export interface Folder {
   /** What pages and their addresses call it. It never shows where the folder lies on the machine. */
@@ -22,6 +23,15 @@ const MAX_CACHED = 1000;
 
 const manifestOf = (dir: string): string => join(dir, "buffer", "manifest.json");
 const nameBelow = (root: string, dir: string): string => relative(root, dir).replaceAll(sep, "/");
+
+/** Changes when the file is made or replaced. */
+export function stampOf(path: string): string {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  return `${stats?.ino} ${stats?.mtimeMs} ${stats?.size}`;
+}
+
+/** Changes with a comparison's own files. */
+export const planStampOf = ({ dir }: Folder): string => stampOf(planPath(dir)) + stampOf(resamplingPath(dir));
 
 async function campaignsIn(comparison: Folder, prefix: string): Promise<CampaignFolder[]> {
   const arms = (await readPlan(comparison.dir))?.arms ?? [];
@@ -75,18 +85,18 @@ export class Site {
   }
 
   /** Changes whenever one of the campaigns stores something, starts or stops. */
-  async revision(campaigns: Folder[] = this.campaigns): Promise<string> {
-    const stamps = campaigns.map(async ({ dir }) => {
-      const { mtimeMs, ino, size } = await stat(manifestOf(dir));
-      return [mtimeMs, ino, size, existsSync(join(dir, "run.lock")), existsSync(finishPath(dir))];
-    });
-    const resampled = this.comparisons.map(({ dir }) => existsSync(resamplingPath(dir)));
-    return String([await Promise.all(stamps), resampled]);
+  revision(campaigns: Folder[] = this.campaigns): string {
+    const stamps = campaigns.map(({ dir }) => [
+      stampOf(manifestOf(dir)),
+      stampOf(finishPath(dir)),
+      isRunning(dir),
+    ]);
+    return String([stamps, this.comparisons.map(planStampOf)]);
   }
 
   /** How many cycles have finished. Curves change only with this, and cost far more to read. */
-  async cycles(campaign: Folder): Promise<number> {
-    return this.cached(`cycles ${campaign.dir}`, await this.revision([campaign]), async () => {
+  cycles(campaign: Folder): Promise<number> {
+    return this.cached(`cycles ${campaign.dir}`, this.revision([campaign]), async () => {
       const buffer = await this.buffer(campaign);
       return (await buffer.query<{ count: number }>("SELECT count(*) AS count FROM cycles"))[0].count;
     });

@@ -6,7 +6,7 @@ import { raw } from "hono/html";
 import { hashOf } from "../../core/random.ts";
 import type { Trajectory } from "../../core/types.ts";
 import { counted, html, note, whole } from "./html.ts";
-import { type Address, type Medium, NotFound, queryOf, readByIds } from "./page.ts";
+import { type Address, episodesOf, type Medium, NotFound, queryOf, readByIds } from "./page.ts";
 import { documentOf, homeOf, POLICY, renderPage, TABS } from "./render.ts";
 import type { Site } from "./site.ts";
 
@@ -25,7 +25,18 @@ export interface Contents {
 }
 
 const anchorOf = (address: Address): string => `p${hashOf(queryOf(address)).slice(0, 12)}`;
-const idsOf = ({ id, beside }: Address): string[] => [id, beside].filter((one) => one !== undefined);
+const keyOf = ({ name, id }: { name?: string; id: string }): string => JSON.stringify([name, id]);
+
+/** The episodes of these reader's pages, by `keyOf`. One read of many costs about as much as a read of one. */
+async function readAll(site: Site, addresses: Address[]): Promise<Map<string, Trajectory>> {
+  const found = new Map<string, Trajectory>();
+  for (const campaign of site.campaigns) {
+    const ids = addresses.flatMap(episodesOf).flatMap(({ name, id }) => (name === campaign.name ? [id] : []));
+    for (const episode of ids.length > 0 ? await readByIds(await site.buffer(campaign), ids) : [])
+      found.set(keyOf({ name: campaign.name, id: episode.id }), episode);
+  }
+  return found;
+}
 
 /** The first of each list, then the second of each, and so on. */
 function interleaved<T>(lists: T[][]): T[] {
@@ -56,12 +67,12 @@ export async function renderReport(
   let room = maxBytes - Buffer.byteLength(wrap("")) - RESERVE;
 
   /** Gives the page's links to episodes, or null if it does not fit. */
-  async function add(address: Address, episodes: Trajectory[] = []): Promise<Address[] | null> {
+  async function add(address: Address, episodes?: Map<string, Trajectory>): Promise<Address[] | null> {
     const links: Address[] = [];
     const medium: Medium = {
       site,
       live: false,
-      read: async () => episodes,
+      read: async ({ name }, id) => episodes?.get(keyOf({ name, id })),
       href(to) {
         if (to.page === "trajectory") links.push(to);
         return `#${anchorOf(to)}`;
@@ -83,9 +94,12 @@ export async function renderReport(
   ];
   const linked: (Address[] | null)[] = [];
   for (const address of main) if (!pages.has(anchorOf(address))) linked.push(await add(address));
-  const wanted = [
-    ...new Map(interleaved(linked.map((links) => links ?? [])).map((to) => [anchorOf(to), to])).values(),
-  ].slice(0, MAX_READER_PAGES);
+  // The links of the first page are those that a reader is most likely to follow.
+  const [home, ...rest] = linked.map((links) => links ?? []);
+  const wanted = [...new Map([...home, ...interleaved(rest)].map((to) => [anchorOf(to), to])).values()].slice(
+    0,
+    MAX_READER_PAGES,
+  );
 
   const shown = new Set<string>();
   let stored = 0;
@@ -98,13 +112,13 @@ export async function renderReport(
     room -= others;
     for (let start = 0; start < own.length; start += BATCH) {
       const [batch, before] = [own.slice(start, start + BATCH), pages.size];
-      const episodes = await readByIds(buffer, batch.flatMap(idsOf));
+      const episodes = await readAll(site, batch);
       for (const address of batch) {
         // A manifest or a gate's pair may name an episode that has been pruned.
         const added = await add(address, episodes).catch((error) =>
           error instanceof NotFound ? null : Promise.reject(error),
         );
-        for (const id of added ? idsOf(address) : []) shown.add(`${index} ${id}`);
+        for (const episode of added ? episodesOf(address) : []) shown.add(keyOf(episode));
       }
       if (pages.size === before) break;
     }

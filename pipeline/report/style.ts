@@ -90,6 +90,8 @@ ${SERIES.light.map((_, i) => `.c${i}{color:var(--c${i})}`).join("")}
 .chart{display:block;width:100%;height:auto}
 .chart.narrow{display:none}
 .whisker{width:160px;height:20px;vertical-align:middle;fill:currentColor}
+td .whisker{width:208px;height:26px;margin:-3px 0}
+.differences a{margin-left:.7em}
 .whisker path{stroke:currentColor;stroke-width:2.5;stroke-linecap:round}
 .whisker .zero{stroke:${tint("soft", 40)};stroke-width:1}
 

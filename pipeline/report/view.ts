@@ -62,10 +62,15 @@ const LOCAL_HOST = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 const isKept = ({ page }: Address): boolean => page !== "trajectory";
 
 function appOf(site: Site): Hono {
-  const medium: Medium = { site, live: true, href: (address) => `/?${queryOf(address)}`, read: readByIds };
+  const medium: Medium = {
+    site,
+    live: true,
+    href: (address) => `/?${queryOf(address)}`,
+    read: async (campaign, id) => (await readByIds(await site.buffer(campaign), [id]))[0],
+  };
   async function revision(): Promise<string> {
     await site.refresh();
-    return hashOf(await site.revision()).slice(0, 16);
+    return hashOf(site.revision()).slice(0, 16);
   }
   return new Hono()
     .use(async (context, next) => {

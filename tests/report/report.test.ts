@@ -11,7 +11,7 @@ import { tokensOf } from "../../pipeline/report/tokens.ts";
 import { trajectoryOf, turnOf } from "../buffer/samples.ts";
 import { coevo, openBuffer, scratch } from "../buffer/setup.ts";
 import { campaignOn, colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";
-import { episodeWith, HOSTILE, writeCampaign, writeComparison, writeImports } from "./world.ts";
+import { episodeWith, HOSTILE, SHOWN, writeCampaign, writeComparison, writeImports } from "./world.ts";
 
 async function reportOf(dirs, options = {}) {
   const out = `${scratch()}/report.html`;
@@ -74,10 +74,10 @@ test("text is never markup, every link leads somewhere, and the grid counts chan
   expect(all(".pwn, script, img, [onfocus], [style], [src]")).toEqual([]);
   expect(source).not.toContain(dir.slice(0, 20));
   for (const link of all("a[href]")) expect(follow(link)).not.toBeNull();
-  expect(all("a:not([href])").map((link) => link.textContent)).toContain('pruned "');
+  expect(all("a:not([href])").map((link) => link.textContent)).toContain('pruned "…');
   expect(all("pre").map((pre) => pre.textContent)).toEqual(
     expect.arrayContaining(
-      ["system", "user", "rewritten", "result", "last"].map((word) => `${word} ${HOSTILE}`),
+      ["system", "user", "rewritten", "result", "last"].map((word) => `${word} ${SHOWN}`),
     ),
   );
   expect(document.querySelector("meta[http-equiv]").getAttribute("content")).toMatch(/^default-src 'none'/);
@@ -115,6 +115,15 @@ test("a comparison opens on its arms, says what is noise, and leads to each camp
       .slice(0, 2)
       .map((link) => follow(link).querySelector("h1").textContent),
   ).toEqual(["co-evolve/seed-0", "harness-only/seed-0"]);
+  const across = follow(first.querySelector(".differences a"));
+  expect(all(".pair h2", across).map((heading) => heading.textContent)).toEqual([
+    "co-evolve/seed-0, cycle 1, reward 1.00 ✓ solved",
+    "harness-only/seed-0, cycle 1, reward 0.00 ✗ failed",
+  ]);
+  expect(rows("Tasks on which arms differ", first).map((row) => [row[1].split(" ")[0], row[2]])).toEqual([
+    ["11", "0"],
+    ["1", "0"],
+  ]);
   expect(all(".pwn")).toEqual([]);
 });
 

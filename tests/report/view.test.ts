@@ -7,7 +7,7 @@ import { runFolder } from "../../pipeline/compare/layout.ts";
 import { TABS } from "../../pipeline/report/render.ts";
 import { startViewer } from "../../pipeline/report/view.ts";
 import { openBuffer, scratch } from "../buffer/setup.ts";
-import { addCycle, HOSTILE, writeCampaign, writeComparison } from "./world.ts";
+import { addCycle, HOSTILE, SHOWN, writeCampaign, writeComparison } from "./world.ts";
 
 async function view(dir) {
   const { url, close } = await startViewer(dir, { port: 0 });
@@ -63,7 +63,7 @@ test("filters and addresses stay text, and the pages of a list hold every row", 
     "0 trajectories found",
   );
   expect((await page({ page: "trajectories", from: "40" }))("tbody tr")).toHaveLength(28);
-  expect((await page({ page: "trajectory", id: HOSTILE }))("main")[0]).toContain(HOSTILE);
+  expect((await page({ page: "trajectory", id: HOSTILE }))("main")[0]).toContain(SHOWN);
   expect((await page({ page: "lineage", from: "999" }))("details.candidate")).toEqual([]);
 });
 

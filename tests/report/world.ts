@@ -16,6 +16,9 @@ export const HOSTILE = [
   '<a class=pwn href="javascript:alert(4)">&lt;b&gt; ]]><!-- $& \u202e\u0001',
 ].join("");
 
+/** As pages show it. */
+export const SHOWN = `${HOSTILE.slice(0, -2)}\\u202e\\u0001`;
+
 export const TEST_TASKS = 12;
 
 export interface World {

@@ -26,13 +26,15 @@ import { comparisonLines, metricsOf } from "../lines.ts";
 import type { Medium } from "../page.ts";
 import type { Folder } from "../site.ts";
 import { COLOURS } from "../style.ts";
+import { differences } from "./differences.ts";
 
 function verdictOf(lead: Estimate): Content {
   if (isNoise(lead)) return badge("within noise");
   return lead.mean > 0 ? badge("▲ ahead", "good") : badge("▼ behind", "bad");
 }
 
-export async function comparison({ site, href }: Medium, folder: Folder): Promise<Content> {
+export async function comparison(medium: Medium, folder: Folder): Promise<Content> {
+  const { site, href } = medium;
   const { arms, lines, resampling, testTasks } = await comparisonLines(site, folder);
   const colourOf = (arm: Arm): number => lines[arms.indexOf(arm)].colour;
   const nameOf = (arm: Arm): Content => html`<b>${swatch(colourOf(arm))}${short(arm.name, 40)}</b>`;
@@ -86,7 +88,7 @@ export async function comparison({ site, href }: Medium, folder: Folder): Promis
           Arm: ({ arm }) => nameOf(arm),
           "#Mean": ({ score }) => html`<b>${show(score.mean)}</b>`,
           "#95% interval": ({ score }) => range(show, score),
-          Plot: ({ arm, score }) =>
+          Range: ({ arm, score }) =>
             whisker(score.mean, score.low, score.high, scale(rows), `c${colourOf(arm) % COLOURS}`),
           ...last,
         });
@@ -145,6 +147,7 @@ export async function comparison({ site, href }: Medium, folder: Folder): Promis
         `Its final score less each other arm's${unit && ", in points"}, paired by seed and task.`,
         scores("Paired differences", leads, gap, { [`${first} is`]: ({ score }) => verdictOf(score) }),
       ),
+    await differences(medium, arms, nameOf),
     columns(small("cycle", metric), second && small("tokens", second)),
     spending,
   ];

@@ -74,7 +74,7 @@ function manifestOf({ id, manifest, risk }: CandidateRecord, { link, live }: Con
       evidence.length > 0 &&
       evidence
         .slice(0, 3)
-        .map(({ trajectory: id }) => [link({ page: "trajectory", id }, code(id.slice(0, 8))), " "]),
+        .map(({ trajectory: id }) => [link({ page: "trajectory", id }, code(short(id, 9))), " "]),
     "Should fix": some(fixes),
     "Could break": some(risks),
   });

@@ -10,12 +10,13 @@ import {
   facts,
   type Html,
   html,
+  short,
   signed,
   sum,
   table,
   whole,
 } from "../html.ts";
-import { type Context, NotFound, type Page } from "../page.ts";
+import { type Context, episodesOf, NotFound, type Page } from "../page.ts";
 import { localTokenizer } from "../tokens.ts";
 import { outcomeOf, SUMMARY, type Summary } from "./trajectories.ts";
 import { transcriptOf } from "./transcript.ts";
@@ -28,7 +29,7 @@ const KEY = html`<ul class="legend"><li><mark>token</mark> carries loss when its
 /** By trajectory, for the episodes in the training window as it stands. */
 async function advantagesOf({ site, campaign, buffer }: Context): Promise<Map<string, number>> {
   if (!buffer.views().includes("advantages")) return new Map();
-  return site.cached(`advantages ${campaign.dir}`, await site.revision([campaign]), async () => {
+  return site.cached(`advantages ${campaign.dir}`, site.revision([campaign]), async () => {
     const rows = await buffer.query<{ id: string; advantage: number }>(
       "SELECT trajectory_id AS id, advantage FROM advantages",
     );
@@ -59,7 +60,7 @@ async function episodeOf(context: Context, trajectory: Trajectory): Promise<Html
   const tokens = sum(turns.flatMap((turn) => [turn.promptTokens, turn.completionTokens]));
   return card(
     [
-      `Cycle ${cycle}, reward ${decimal(reward)} `,
+      `${context.address.besideIn ? `${short(context.campaign.name, 60)}, cycle` : "Cycle"} ${cycle}, reward ${decimal(reward)} `,
       outcomeOf({ status, reward, solved: success ?? (reward ?? 0) >= 1 }),
     ],
     [
@@ -94,7 +95,7 @@ async function siblingsOf({ buffer, link }: Context, { id, taskId }: Trajectory)
       "Other rollouts",
       rows.sort((a, b) => a.cycle - b.cycle),
       {
-        Episode: (row) => link({ page: "trajectory", id: row.id }, code(row.id.slice(0, 8))),
+        Episode: (row) => link({ page: "trajectory", id: row.id }, code(short(row.id, 12))),
         "#Cycle": ({ cycle }) => cycle,
         Origin: ({ origin }) => origin,
         "#Turns": ({ turns }) => turns,
@@ -107,22 +108,23 @@ async function siblingsOf({ buffer, link }: Context, { id, taskId }: Trajectory)
 }
 
 export const trajectory: Page = async (context) => {
-  const { id = "", beside } = context.address;
-  const ids = beside ? [id, beside] : [id];
-  const found = await context.read(context.buffer, ids);
-  const episodes = ids.map((wanted) => {
-    const episode = found.find((one) => one.id === wanted);
-    if (!episode) throw new NotFound(`There is no trajectory ${wanted}.`);
-    return episode;
-  });
+  const sides = await Promise.all(
+    episodesOf(context.address).map(async ({ id, name }) => {
+      const campaign = context.site.campaigns.find((one) => one.name === name);
+      const episode = campaign && (await context.read(campaign, id));
+      if (!episode) throw new NotFound(`There is no trajectory ${id}.`);
+      return { episode, own: { ...context, campaign, buffer: await context.site.buffer(campaign) } };
+    }),
+  );
+  const [{ episode: first }] = sides;
   return [
     card(
-      ["Task ", code(episodes[0].taskId)],
+      ["Task ", code(first.taskId)],
       null,
-      html`<pre class="prompt">${clipped(episodes[0].prompt, 2000)}</pre>`,
+      html`<pre class="prompt">${clipped(first.prompt, 2000)}</pre>`,
       KEY,
     ),
-    html`<div class="columns pair">${await Promise.all(episodes.map((episode) => episodeOf(context, episode)))}</div>`,
-    context.live && (await siblingsOf(context, episodes[0])),
+    html`<div class="columns pair">${await Promise.all(sides.map(({ own, episode }) => episodeOf(own, episode)))}</div>`,
+    context.live && (await siblingsOf(context, first)),
   ];
 };

@@ -2,7 +2,7 @@
 import { carriesLoss } from "../../../buffer/codec.ts";
 import type { Effect, Message, ToolCall, Trajectory, Turn } from "../../../core/types.ts";
 import type { ChatTokenizer } from "../../../models/embedded/tokenizer.ts";
-import { type Content, clipped, counted, type Html, html, note, percent, short } from "../html.ts";
+import { type Content, clipped, counted, type Html, html, note, percent, short, visible } from "../html.ts";
 import { type Token, tokensOf } from "../tokens.ts";
 
 export interface Reading {
@@ -46,9 +46,11 @@ function effectsOf(effects: Effect[]): Content {
   );
 }
 
-function tokenOf({ text, probability, trained }: Token): Html {
-  if (!trained) return html`<span class="forced">${text || "∎"}</span>`;
-  return html`<mark${probability < 0.5 && html` class="unlikely"`} title="p = ${percent(probability)}">${text || "∎"}</mark>`;
+function tokenOf({ text: piece, probability, trained }: Token): Html {
+  // The token that ends a reply has no text.
+  const text = visible(piece) || "∎";
+  if (!trained) return html`<span class="forced">${text}</span>`;
+  return html`<mark${probability < 0.5 && html` class="unlikely"`} title="p = ${percent(probability)}">${text}</mark>`;
 }
 
 function replyOf(trajectory: Trajectory, turn: Turn, { characters, tokenizer }: Reading): Html {
