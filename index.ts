@@ -31,7 +31,10 @@ export {
 } from "./models/model.ts";
 // Campaigns
 export { checkCampaign, type RunOptions, runCampaign, trainCampaign } from "./pipeline/campaign.ts";
+export { type CompareOptions, compare } from "./pipeline/compare/compare.ts";
+export { type Comparison, readComparison } from "./pipeline/compare/summary.ts";
 export { Config, loadConfig } from "./pipeline/config.ts";
+export { dryRun, type Plan } from "./pipeline/dry-run.ts";
 export { type EvalOptions, type Evaluation, evaluate } from "./pipeline/evaluate.ts";
 export type { CampaignEvent } from "./pipeline/events.ts";
 export { exportBatch } from "./pipeline/export.ts";
@@ -44,9 +47,11 @@ export {
   rollBackHarness,
 } from "./pipeline/harnesses.ts";
 export { initCampaign } from "./pipeline/init.ts";
+export type { Notice } from "./pipeline/notices.ts";
 export type { Policy } from "./pipeline/policy.ts";
 export { type ReportOptions, type ReportResult, writeReport } from "./pipeline/report/report.ts";
 export { startViewer, type Viewer, type ViewOptions } from "./pipeline/report/view.ts";
+export { type ScheduleOptions, scheduleCampaign } from "./pipeline/schedule/schedule.ts";
 export { type CampaignStatus, campaignStatus } from "./pipeline/status.ts";
 // Your own tasks, tools and verifiers
 export { checkEnvironment } from "./tasks/check.ts";
