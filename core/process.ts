@@ -61,7 +61,8 @@ function leave(signal: NodeJS.Signals): void {
   process.kill(process.pid, signal);
 }
 
-function listen(how: "on" | "off"): void {
+/** Ours come first, so that `leave` also counts listeners that are called once. */
+function listen(how: "prependListener" | "off"): void {
   process[how]("exit", killAll);
   for (const signal of SIGNALS) process[how](signal, leave);
 }
@@ -113,7 +114,7 @@ export function startProgram([program, ...args]: string[], { cwd, env, uid, gid 
     },
   };
   if (pid === undefined) return child;
-  if (running.add(child).size === 1) listen("on");
+  if (running.add(child).size === 1) listen("prependListener");
   spawned.once("exit", () => {
     stop(-pid);
     running.delete(child);

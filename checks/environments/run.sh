@@ -40,6 +40,8 @@ else
 fi
 
 if [ -n "${TAU2_CHECKOUT:-}" ]; then
+  # Otherwise importing tau2 downloads a price list.
+  export LITELLM_LOCAL_MODEL_COST_MAP=True
   check tau2 "${TAU2_PYTHON:-$TAU2_CHECKOUT/.venv/bin/python}" "$TAU2_CHECKOUT"
 else
   echo "No TAU2_CHECKOUT: skipped tau2-bench, which no package registry has."

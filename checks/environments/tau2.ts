@@ -13,6 +13,11 @@ interface Published {
   evaluation_criteria: { actions: { name: string; arguments: Record<string, unknown> }[] | null };
 }
 
+/** Its assertion wants a notification dismissed, and its database check wants it as the reference leaves it: unread. */
+const UNSOLVABLE = "update_task_with_user_tools";
+/** Its assertion raises an exception unless the agent has created a task. */
+const RAISES = "create_task_1_with_env_assertions";
+
 const [python, checkout] = process.argv.slice(2);
 for (const [domain, name] of [
   ["mock", "tasks.json"],
@@ -32,16 +37,25 @@ for (const [domain, name] of [
         (other) => !actionsOf(other).some((a) => actionsOf(task).some((b) => a.name === b.name)),
       ) as Task,
     );
+  const solvable = tasks.filter(({ id }) => id !== UNSOLVABLE);
   expectAll(
     `tau2 ${domain}, reference actions`,
-    await play(environment, (task) => [...reference(task), "done()"]),
+    await play(environment, (task) => [...reference(task), "done()"], solvable),
     1,
   );
-  expectAll(`tau2 ${domain}, no action`, await play(environment, () => ["done()"]), 0);
+  const scored = tasks.filter(({ id }) => id !== RAISES);
+  expectAll(`tau2 ${domain}, no action`, await play(environment, () => ["done()"], scored), 0);
   expectAll(
     `tau2 ${domain}, another task's actions`,
-    await play(environment, (task) => [...others(task), "done()"]),
+    await play(environment, (task) => [...others(task), "done()"], scored),
     0,
   );
+  const raising = tasks.filter(({ id }) => id === RAISES);
+  if (raising.length > 0)
+    expectAll(
+      `tau2 ${domain}, an evaluator that raises`,
+      await play(environment, () => ["done()"], raising),
+      null,
+    );
   await environment.close?.();
 }

@@ -62,10 +62,6 @@ def main() -> None:
             tasks.append({"id": key, "prompt": f"{goal} ({path.parent.name})", "split": split, "version": version})
     if not tasks:
         parser.error(f"{root} has no solvable game under {', '.join(SPLITS)}")
-    if not (root / "valid_seen").is_dir():
-        for task in tasks:
-            if task["split"] == "train" and int(task["version"], 16) % 4 == 0:
-                task["split"] = "validation"
     serve(tasks, lambda key: Game(root / key / "game.tw-pddl"), concurrency=ENGINES)
 
 

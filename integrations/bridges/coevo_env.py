@@ -62,6 +62,6 @@ def serve(tasks: list[Json], start: Callable[[str], Episode], **listing: Any) ->
         request = json.loads(line)
         try:
             reply = json.dumps({"id": request["id"], "result": answer(request)}, allow_nan=False)
-        except Exception:
+        except Exception:  # noqa: BLE001 (it is reported to coevo)
             reply = json.dumps({"id": request["id"], "error": traceback.format_exc()})
         print(f"\n{reply}", file=replies, flush=True)

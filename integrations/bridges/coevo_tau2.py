@@ -58,6 +58,12 @@ class Ticket(Episode):
         return {"reward": result.reward, "feedback": f"Failed checks: {', '.join(failed)}." if failed else None}
 
 
+def is_solo(task: Any) -> bool:
+    """A task that wants something said cannot be solved with tool calls alone."""
+    criteria = task.evaluation_criteria
+    return bool(task.ticket and criteria and not criteria.communicate_info and LLMSoloAgent.check_valid_task(task))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("domain", choices=["mock", "telecom", "telecom-workflow"])
@@ -65,19 +71,18 @@ def main() -> None:
     options = parser.parse_args()
     logger.remove()
     domain, release = options.domain, version("tau2")
+    official: Json
     if options.tasks:
         loaded, official = [Task.model_validate(task) for task in load_file(options.tasks)], {}
     else:
         splits = registry.get_task_splits_loader(domain)
         loaded, official = registry.get_tasks_loader(domain)(), splits() if splits else {}
-    solo = {task.id: task for task in loaded if task.ticket and LLMSoloAgent.check_valid_task(task)}
+    solo = {task.id: task for task in loaded if is_solo(task)}
     policy = registry.get_env_constructor(domain)(solo_mode=True).get_policy()
     tasks: list[Json] = []
     for key, task in solo.items():
         name = hashlib.sha256(key.encode()).hexdigest()
-        # tau2 has no validation split, so a quarter of its train split serves as one.
-        held = "validation" if int(name, 16) % 4 == 0 else "train"
-        split = "test" if key in official.get("test", ()) else held if key in official.get("train", ()) else None
+        split = next((label for label in ("train", "test") if key in official.get(label, ())), None)
         content = hashlib.sha256(f"{release} {policy} {task.model_dump_json()}".encode()).hexdigest()
         # Tasks share tickets, and differ in the hidden fault. An id names that fault, so only its hash is shown.
         tasks.append({"id": key, "prompt": f"{task.ticket} ({name[:8]})", "split": split, "version": content})

@@ -12,6 +12,7 @@ export class Slot {
   digest?: string;
   #connection?: Connection;
   #ready?: Promise<void>;
+  #closed = false;
 
   constructor(
     readonly command: string[],
@@ -29,6 +30,7 @@ export class Slot {
   }
 
   async connect(): Promise<Connection> {
+    if (this.#closed) throw new EnvironmentDown(`${this.command[0]} has been closed.`);
     if (!this.#connection?.alive) this.#ready = this.#restart();
     const connection = this.#connection as Connection;
     await this.#ready;
@@ -46,6 +48,7 @@ export class Slot {
   }
 
   async close(): Promise<void> {
+    this.#closed = true;
     await this.#connection?.close();
   }
 }

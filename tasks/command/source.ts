@@ -6,7 +6,7 @@ import { programVersion } from "../../core/files.ts";
 import { Program } from "../../core/paths.ts";
 import { hashOf } from "../../core/random.ts";
 import { defineSource } from "../source.ts";
-import { splitByHash } from "../splits.ts";
+import { splitsOf } from "../splits.ts";
 import { startEpisode } from "./episode.ts";
 import { Slot } from "./slot.ts";
 
@@ -30,10 +30,11 @@ export const command = defineSource({
     // The other words may only choose tasks, and adding a task changes no other's version.
     const scripts = command.filter((word, i) => isAbsolute(word) && (i > 0 || !INTERPRETER.test(word)));
     const scoring = await programVersion(scripts);
-    const tasks = listing.tasks.map(({ id, prompt, split, version }) => ({
+    const splits = splitsOf(listing.tasks.map(({ id, prompt, split }) => ({ prompt: prompt || id, split })));
+    const tasks = listing.tasks.map(({ id, prompt, version }, i) => ({
       id,
       prompt,
-      split: split ?? splitByHash(prompt || id),
+      split: splits[i],
       version: hashOf(scoring, version),
     }));
     return {

@@ -4,7 +4,7 @@ import PQueue from "p-queue";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/random.ts";
 import { type Environment, EnvironmentDown, type Task } from "../environment.ts";
-import { splitByHash, splitNamed } from "../splits.ts";
+import { splitNamed, splitsOf } from "../splits.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import { docker } from "./docker.ts";
 import { checkSolution, startEpisode } from "./episode.ts";
@@ -35,7 +35,7 @@ export async function loadHarbor(settings: HarborSettings): Promise<Environment>
   const { checkSolutions = sandbox.name === "bubblewrap" } = settings;
   const starts = new Map<string, Environment["start"]>();
 
-  async function admit(folder: string): Promise<Task | string> {
+  async function admit(folder: string): Promise<(Omit<Task, "split"> & Partial<Task>) | string> {
     const path = relative(root, folder);
     const id = path.replaceAll(sep, "/") || basename(folder);
     try {
@@ -43,7 +43,7 @@ export async function loadHarbor(settings: HarborSettings): Promise<Environment>
       const open = await sandbox.plan(task);
       if (checkSolutions) await checkSolution(task, open);
       starts.set(id, () => startEpisode(task, open, timeout));
-      const split = task.split ?? splitNamed(dirname(path).split(sep)[0]) ?? splitByHash(task.instruction);
+      const split = task.split ?? splitNamed(dirname(path).split(sep)[0]);
       return {
         id,
         prompt: task.instruction,
@@ -57,7 +57,8 @@ export async function loadHarbor(settings: HarborSettings): Promise<Environment>
   }
 
   const results = await new PQueue({ concurrency }).addAll(folders.map((folder) => () => admit(folder)));
-  const tasks = results.filter((result) => typeof result !== "string");
+  const admitted = results.filter((result) => typeof result !== "string");
+  const tasks = splitsOf(admitted).map((split, i) => ({ ...admitted[i], split }));
   const refused = results.filter((result) => typeof result === "string");
   if (tasks.length === 0) {
     const rest = refused.length > NAMED ? [`and ${refused.length - NAMED} more`] : [];

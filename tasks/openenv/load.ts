@@ -2,7 +2,7 @@
 import { InputError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/random.ts";
 import type { Environment, Task } from "../environment.ts";
-import { splitByHash, splitNamed } from "../splits.ts";
+import { splitOfLabel, splitsOf } from "../splits.ts";
 import { type Actions, actionsOf, describe, Schemas } from "./actions.ts";
 import { episodeOn } from "./episode.ts";
 import { get, Socket } from "./socket.ts";
@@ -13,7 +13,7 @@ const UNSTEADY =
   "if only an id or a time differs, name the other fields in tasks.show.";
 
 interface Opening {
-  task: Task;
+  task: Omit<Task, "split"> & Partial<Task>;
   reset: object;
   prompt: string;
 }
@@ -46,8 +46,7 @@ async function survey(settings: OpenEnvSettings): Promise<{ actions: Actions; op
           .map(([key, value]) => `${key}=${JSON.stringify(value)}`)
           .join(",") || "reset";
       const known = hiddenState ? `${prompt} (${hashOf(id).slice(0, 8)})` : prompt;
-      const split = label === undefined ? splitByHash(known) : splitNamed(String(label));
-      if (!split) throw new Error(`tasks.resets: the split "${label}" is not train, validation or test.`);
+      const split = splitOfLabel(label?.toString(), "tasks.resets");
       openings.push({ task: { id, prompt: known, split, version: scoring }, reset, prompt });
     }
     if (openings[0].prompt !== describe(first, show)) throw new Error(UNSTEADY);
@@ -66,7 +65,8 @@ export async function loadOpenEnv(settings: OpenEnvSettings): Promise<Environmen
     throw new InputError(`tasks.openenv: ${messageOf(error)}`);
   });
   const byId = new Map(openings.map((opening) => [opening.task.id, opening]));
-  const tasks = openings.map(({ task }) => task);
+  const splits = splitsOf(openings.map(({ task }) => task));
+  const tasks = openings.map(({ task }, i) => ({ ...task, split: splits[i] }));
   return {
     tasks,
     fingerprint: hashOf(tasks),
