@@ -2,6 +2,7 @@
 import * as Plot from "@observablehq/plot";
 import { raw } from "hono/html";
 import { parseHTML } from "linkedom";
+import { inert } from "../cli/table.ts";
 import { type Html, html, short } from "./html.ts";
 import { colourOf } from "./style.ts";
 
@@ -10,6 +11,10 @@ const { document } = parseHTML("<!doctype html><html></html>");
 /** A chart is drawn again at this width for phones, where the wide one's type would shrink too far. */
 export const NARROW = 380;
 export const WIDTHS = { full: 1110, half: 526 };
+
+/** An SVG file is XML, which has no place for control characters. */
+export const nameOf = (text: string, limit: number): string =>
+  inert(short(text, limit)).replace(/[\ufffe\uffff]/g, "");
 
 /** `kind` is `wide` or `narrow` for a chart that has both. */
 export function draw(

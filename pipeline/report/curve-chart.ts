@@ -1,11 +1,11 @@
 /** Test curves with their bands. Under them, a lane for each line marks its shipped edits and model updates. */
 import * as Plot from "@observablehq/plot";
-import { inert } from "../cli/table.ts";
 import type { Metric } from "../compare/scores.ts";
 import type { Comparison, CurvePoint } from "../compare/summary.ts";
-import { bottomAxis, draw, NARROW, valueAxis, WIDTHS } from "./charts.ts";
-import { compact, decimal, type Html, html, legend, percent, short, wholePercent } from "./html.ts";
-import type { Change, Line } from "./lines.ts";
+import { editsOf, LANE, laneOf } from "./change-marks.ts";
+import { bottomAxis, draw, NARROW, nameOf, valueAxis, WIDTHS } from "./charts.ts";
+import { compact, decimal, type Html, html, legend, percent, wholePercent } from "./html.ts";
+import type { Line } from "./lines.ts";
 import { colourOf } from "./style.ts";
 
 export interface CurveOptions {
@@ -22,26 +22,15 @@ export const FORMATS: Record<Metric, (value: number | undefined) => string> = {
   reward: decimal,
 };
 
-const LANE = 15;
 const LABEL = 21;
 const MAX_LINES = 12;
 const MAX_DOTS = 12;
 const MAX_POINTS = 300;
 
-const TICK: Plot.SymbolImplementation = {
-  draw(path: CanvasPath) {
-    path.moveTo(0, -(LANE - 2) / 2);
-    path.lineTo(0, (LANE - 2) / 2);
-  },
-};
-
 /** It keeps the last point. */
 const thinned = (curve: CurvePoint[]): CurvePoint[] =>
   curve.filter((_, i) => (curve.length - 1 - i) % Math.ceil(curve.length / MAX_POINTS) === 0);
 
-/** An SVG file is XML, which has no place for control characters. */
-const nameOf = (text: string, limit: number): string =>
-  inert(short(text, limit)).replace(/[\ufffe\uffff]/g, "");
 const dashOf = (colour: number): string | undefined =>
   colour < 3 ? undefined : ["2 5", "8 5", "10 5 2 5"][colour % 3];
 
@@ -69,6 +58,7 @@ export function drawCurves(
   const peak = Math.max(level?.value ?? 0, ...points.map((point) => point[metric].high));
   const high = Math.max(0.1, Math.ceil(peak * 10 - 1e-9) / 10);
   const end = Math.max(1, ...points.map((point) => point[by]));
+  const axis = { by, end, width };
   const lanes = lines.filter(({ changes }) => changes.length > 0);
   const [isWide, top] = [width > WIDTHS.half, 14];
   const plotHeight = isWide ? 340 : 230;
@@ -113,72 +103,6 @@ export function drawCurves(
         title,
       }),
     ];
-  }
-
-  function laneOf({ name, colour, changes }: Line, index: number): Plot.Markish[] {
-    const at = { frameAnchor: "bottom", dy: -LANE * (lanes.length - 1 - index) - 5 } as const;
-    // One mark stands for all that fall within a few pixels.
-    const apart = (kind: Change["kind"]): Change[] => {
-      const own = changes.filter((change) => change.kind === kind && change[by] <= end * 1.005);
-      return [
-        ...new Map(own.map((change) => [Math.round(((change[by] / end) * width) / 6), change])).values(),
-      ];
-    };
-    const title = (change: Change): string =>
-      `${change.kind === "edit" ? "Shipped" : "Served"} ${nameOf(change.name, 60)} in cycle ${change.cycle}`;
-    const label = {
-      ...at,
-      frameAnchor: "bottom-right",
-      textAnchor: "start",
-      lineAnchor: "middle",
-      dx: 18,
-      fontSize: 11,
-    } as const;
-    return [
-      Plot.frame({ anchor: "bottom", dy: at.dy, stroke: "var(--well)", strokeWidth: LANE - 2 }),
-      Plot.dot(apart("update"), {
-        x: by,
-        ...at,
-        symbol: TICK,
-        stroke: colourOf(colour),
-        strokeWidth: 2,
-        title,
-      }),
-      Plot.dot(apart("edit"), {
-        x: by,
-        ...at,
-        symbol: "diamond2",
-        r: 4.4,
-        fill: colourOf(colour),
-        stroke: "var(--well)",
-        strokeWidth: 1,
-        title,
-      }),
-      isWide && lines.length > 1 ? Plot.text([nameOf(name, 32)], label) : null,
-    ];
-  }
-
-  /** A lone line has room to name its edits. */
-  function editsOf({ changes }: Line): Plot.Markish[] {
-    const edits = changes.filter((change) => change.kind === "edit" && change[by] <= end);
-    if (edits.length > 5) return [];
-    const text = edits.map((edit, i) => {
-      const side =
-        edit[by] > 0.7 * end
-          ? ({ textAnchor: "end", dx: -6 } as const)
-          : ({ textAnchor: "start", dx: 6 } as const);
-      const halo = { fill: "var(--ink)", stroke: "var(--card)", strokeWidth: 4 };
-      return Plot.text([edit], {
-        x: by,
-        text: ({ name }) => nameOf(name, 20),
-        frameAnchor: "top",
-        dy: 6 + 17 * i,
-        fontSize: 12,
-        ...side,
-        ...halo,
-      });
-    });
-    return [Plot.ruleX(edits, { x: by, strokeDasharray: "2 3", strokeOpacity: 0.7, insetBottom: 12 }), text];
   }
 
   function endLabels(): Plot.Markish[] {
@@ -227,10 +151,10 @@ export function drawCurves(
       valueAxis(metric === "success" ? wholePercent : decimal),
       bottomAxis(AXES[by], end === 1 ? { ticks: [0], tickFormat: "d" } : ticks),
       lines.map(bandOf),
-      lines.length === 1 ? editsOf(lines[0]) : null,
+      lines.length === 1 ? editsOf(lines[0], axis) : null,
       level && Plot.ruleY([level], { y: "value", strokeDasharray: "12 4", title: "name" }),
       lines.toReversed().map(lineOf),
-      lanes.map(laneOf),
+      lanes.map((line, i) => laneOf(line, axis, lanes.length - 1 - i, isWide && lines.length > 1)),
       isWide ? endLabels() : null,
     ],
   });

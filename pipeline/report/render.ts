@@ -25,9 +25,11 @@ const LOGO = html`<svg viewBox="0 0 24 24" aria-hidden="true"><path stroke="var(
 
 const titled = (word: string): string => word[0].toUpperCase() + word.slice(1);
 
-export function homeOf({ folders, comparisons }: Site): Address {
+export async function homeOf({ folders, comparisons }: Site): Promise<Address> {
   if (folders.length > 1) return { page: "overview" };
-  return { page: comparisons.length > 0 ? "comparison" : "curves", in: folders[0].name };
+  const [{ name, dir }] = folders;
+  if (comparisons.length > 0) return { page: "comparison", in: name };
+  return { page: (await readManifest(dir)) ? "curves" : "trajectories", in: name };
 }
 
 async function aboutOf({ dir }: CampaignFolder): Promise<Content> {

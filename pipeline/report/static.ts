@@ -88,7 +88,7 @@ export async function renderReport(
   }
 
   const main = [
-    homeOf(site),
+    await homeOf(site),
     ...site.comparisons.map(({ name }) => ({ page: "comparison", in: name })),
     ...site.campaigns.flatMap(({ name }) => Object.keys(TABS).map((page) => ({ page, in: name }))),
   ];

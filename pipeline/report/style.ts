@@ -150,6 +150,7 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .message{margin:.4rem 0;padding:.45rem .75rem .55rem;border-radius:8px;background:var(--well)}
 .message>p{display:flex;justify-content:space-between;gap:1rem;color:var(--soft);font-size:.77rem;font-weight:620;white-space:nowrap}
 .message>p span{min-width:0;font-weight:400;text-align:right;white-space:normal}
+.tool pre{max-height:16rem;overflow:auto}
 .message samp{font-size:.77rem}
 .message.assistant,.message.tool{background:none;border:1px solid var(--line);border-left:3px solid var(--c0)}
 .message.tool{margin-left:1.2rem;border-left-color:var(--c3)}
@@ -172,5 +173,7 @@ nav{gap:0 1rem}
 .lineage>li{padding-left:14px}
 .facts{grid-template-columns:6em minmax(0,1fr)}
 .pair>.card{display:block;margin-bottom:10px}
-td:not(.n){min-width:7em}.grid td:not(.n){min-width:28px}
+.tiles .card{padding:10px 12px}.tiles dd{font-size:1.35rem}
+td{white-space:nowrap}.examples td{white-space:normal}
+.grid td{min-width:28px}
 }`;

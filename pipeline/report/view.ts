@@ -83,7 +83,7 @@ function appOf(site: Site): Hono {
     .get("/revision", async (context) => context.text(await revision()))
     .get("/", async (context) => {
       const now = await revision();
-      const address: Address = { ...homeOf(site), ...context.req.query() };
+      const address: Address = { ...(await homeOf(site)), ...context.req.query() };
       const render = () => renderPage(medium, address);
       const page = await (isKept(address) ? site.cached(queryOf(address), now, render) : render());
       const body = html`<div class="page" data-revision="${now}">${page}</div><script>${raw(SCRIPT)}</script>`;

@@ -169,6 +169,9 @@ test("the report stays within its size, and says what it left out", async () => 
   expect(Buffer.byteLength(source)).toBe(result.bytes);
   expect(result.bytes).toBeGreaterThan(0.8e6);
   expect(result.bytes).toBeLessThanOrEqual(1e6);
+  expect(document.querySelector(".page h2").textContent, "imports open on their list").toBe(
+    "50 trajectories",
+  );
   expect(all(".pair")).toHaveLength(result.trajectories);
   expect(document.querySelector("footer").textContent).toContain(
     `holds ${result.trajectories} of 50 trajectories`,

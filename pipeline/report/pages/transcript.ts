@@ -2,7 +2,18 @@
 import { carriesLoss } from "../../../buffer/codec.ts";
 import type { Effect, Message, ToolCall, Trajectory, Turn } from "../../../core/types.ts";
 import type { ChatTokenizer } from "../../../models/embedded/tokenizer.ts";
-import { type Content, clipped, counted, type Html, html, note, percent, short, visible } from "../html.ts";
+import {
+  type Content,
+  clipped,
+  counted,
+  type Html,
+  html,
+  note,
+  percent,
+  short,
+  visible,
+  whole,
+} from "../html.ts";
 import { type Token, tokensOf } from "../tokens.ts";
 
 export interface Reading {
@@ -58,7 +69,7 @@ function replyOf(trajectory: Trajectory, turn: Turn, { characters, tokenizer }: 
   const count = turn.completionIds?.length ?? 0;
   const tokens = trains && tokenizer && count <= MAX_MARKED_TOKENS && tokensOf(trajectory, turn, tokenizer);
   const text = clipped(
-    [turn.text, ...(turn.calls ?? []).map(callText)].filter(Boolean).join("\n"),
+    [turn.text, ...(turn.calls ?? []).map(callText)].filter(Boolean).join("\n") || "(no text)",
     characters,
   );
   const loss = tokens
@@ -99,12 +110,14 @@ export function transcriptOf(trajectory: Trajectory, reading: Reading): Content 
 
   function requestOf({ messages }: Turn, index: number): Content {
     const before = turns[index - 1];
-    if (before?.messages.every(({ content }, i) => content === messages[i]?.content))
-      return said(unseen(messages.slice(before.messages.length), before));
-    const earlier = messages.slice(0, -1);
-    const title = before ? "The history was rewritten" : "Context";
+    const changed = before
+      ? before.messages.findIndex(({ content }, i) => content !== messages[i]?.content)
+      : 0;
+    if (changed < 0) return said(unseen(messages.slice(before.messages.length), before));
+    const earlier = messages.slice(changed, -1);
+    const title = before ? `History rewritten, with ${whole(changed)} kept at the start` : "Context";
     return [
-      earlier.length > 0 &&
+      (before || earlier.length > 0) &&
         html`<details data-key="${trajectory.id} ${index}"><summary>${title}: ${counted(earlier.length, "message")}</summary>${said(earlier)}</details>`,
       said(unseen(messages.slice(-1), before)),
     ];
