@@ -1,12 +1,14 @@
-/** One campaign on 1 and on 4 worker processes, against an endpoint that takes 250 ms a call. Needs redis-server. */
+/** One campaign on 1 and on 4 worker processes, against an endpoint that takes 1 s a call. Needs redis-server. */
 import { once } from "node:events";
 import { join } from "node:path";
 import { startRedis } from "../../checks/workers/redis.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
 import { loadConfig } from "../../pipeline/config.ts";
+import { checkQueue } from "../../pipeline/queue/check.ts";
+import { loadTasks } from "../../tasks/sources.ts";
 import { configFor, expectEqual, expectStored, HERE, scratch, start, startEndpoint } from "./setup.ts";
 
-const [EPISODES, TURNS, LATENCY_MS, SLOTS] = [512, 4, 250, 16];
+const [EPISODES, TURNS, LATENCY_MS, SLOTS] = [384, 2, 1000, 16];
 
 const redis = await startRedis();
 try {
@@ -14,6 +16,8 @@ try {
   const endpoint = await startEndpoint(TURNS, { latency: LATENCY_MS });
   const path = configFor(endpoint.url, EPISODES, SLOTS, { queue: { urlEnv: "BENCH_REDIS" } });
   const config = await loadConfig(path);
+  // So that the first run is not charged for importing code.
+  await checkQueue(config, await loadTasks(config.tasks));
 
   async function secondsWith(more: number): Promise<number> {
     const workers = Array.from({ length: more }, () =>

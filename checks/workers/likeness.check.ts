@@ -136,7 +136,7 @@ test("a worker whose server gives less than the campaign's stops the run", async
   expect(theirs.requests).toEqual([]);
 });
 
-test("a Redis that cannot be used is an InputError that shows no password", async () => {
+test("a Redis that cannot be used fails at once, and no password is shown", async () => {
   const redis = await redisFor();
   const { config } = await colours();
   const failure = (url: string): Promise<string> => {
@@ -148,5 +148,5 @@ test("a Redis that cannot be used is an InputError that shows no password", asyn
   );
   expect(await failure(`${redis.url}/99`)).toMatch(/^InputError: [^@]*out of range/);
   await redis.kill();
-  expect(await failure(redis.url)).toMatch(/^InputError: [^@]*ECONNREFUSED/);
+  expect(await failure(redis.url)).toMatch(/^Error: [^@]*ECONNREFUSED/);
 });

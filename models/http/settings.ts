@@ -3,8 +3,6 @@ import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import { VariableName } from "../../core/variables.ts";
 
-export { VariableName };
-
 export const Endpoint = z.strictObject({
   provider: z.enum(["openai", "anthropic"]),
   model: z.string().min(1),

@@ -10,7 +10,7 @@ function episodeCount(text: string): number {
 
 async function work(path: string, flags: { set?: string[]; concurrency?: number }): Promise<void> {
   const { loadConfig } = await import("../config.ts");
-  const { runWorker } = await import("../queue/worker.ts");
+  const { runWorker } = await import("../executor.ts");
   const { progressTo } = await import("./progress.ts");
   const log = (line: string): void => console.error(inertLines(line));
   const stopping = new AbortController();

@@ -1,5 +1,5 @@
 /** The connection to Redis, and the names of all that is kept there. */
-import { Redis } from "ioredis";
+import { Redis, ReplyError } from "ioredis";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { addressOf, type QueueSettings } from "./settings.ts";
 
@@ -24,7 +24,7 @@ export function keysOf(campaign: string) {
   };
 }
 
-/** Fails at once if Redis cannot be used. From then on, commands wait for it to come back. */
+/** Fails at once if Redis is down, or with an InputError if it refuses us. From then on, commands wait for it to come back. */
 export async function connectRedis(settings: QueueSettings): Promise<Redis> {
   const address = addressOf(settings);
   let cause: unknown;
@@ -46,7 +46,8 @@ export async function connectRedis(settings: QueueSettings): Promise<Redis> {
   } catch (error) {
     redis.disconnect();
     const [first = cause ?? error] = (cause as AggregateError | undefined)?.errors ?? [];
-    throw new InputError(`queue: cannot use Redis at ${address.host}: ${messageOf(first)}`);
+    const Failure = first instanceof ReplyError ? InputError : Error;
+    throw new Failure(`queue: cannot use Redis at ${address.host}: ${messageOf(first)}`);
   }
 }
 

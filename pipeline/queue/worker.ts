@@ -50,7 +50,7 @@ function startWorker(
   const tell = ({ campaign, lease }: Ticket, job: string, failure?: News["failure"]): Promise<unknown> =>
     redis.publish(keysOf(campaign).news, JSON.stringify({ job, lease, failure } satisfies News));
 
-  async function work(job: string, ticket: Ticket): Promise<void> {
+  async function attempt(job: string, ticket: Ticket): Promise<void> {
     const keys = keysOf(ticket.campaign);
     const [lease, isDone] = await repliesOf(redis.pipeline().get(keys.lease).exists(keys.outcome(job)));
     // A campaign that still wants the episode adds its job again.
@@ -84,7 +84,7 @@ function startWorker(
       const ended =
         stalledCounter >= MAX_DEATHS
           ? Promise.reject(new Error(`${MAX_DEATHS} workers died or froze while on task ${ticket.taskId}.`))
-          : work(id, ticket);
+          : attempt(id, ticket);
       await new Promise((resolve) => {
         signal.addEventListener("abort", resolve);
         const reported = ended.catch((error) => report(id, ticket, error)).then(resolve, resolve);
@@ -155,7 +155,7 @@ async function serve(context: Context, environment: Environment): Promise<Enviro
   return next;
 }
 
-export async function runWorker(config: Config, options: WorkerOptions = {}): Promise<void> {
+export async function work(config: Config, options: WorkerOptions = {}): Promise<void> {
   if (!config.queue)
     throw new InputError("A worker needs a queue. Add queue: { url: redis://HOST:6379 } to the config.");
   const { log = () => {}, onEvent = () => {}, signal = new AbortController().signal } = options;
