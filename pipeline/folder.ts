@@ -105,5 +105,3 @@ export async function once<T>(
   await writeJson(path, entry);
   return entry;
 }
-
-export const owner = async (dir: string): Promise<true | null> => isRunning(dir) || null;

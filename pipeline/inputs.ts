@@ -9,8 +9,9 @@ import type { Environment } from "../tasks/environment.ts";
 import { loadTasks, nameOf } from "../tasks/sources.ts";
 import { checkBudget } from "./budget/plan.ts";
 import { type Config, evolves, isDeterministic, trains } from "./config.ts";
-import { checkSame, type Manifest } from "./folder.ts";
+import { checkSame, hasRun, type Manifest, readManifest } from "./folder.ts";
 import { checkProgram, checkRoles } from "./roles.ts";
+import { withCampaign } from "./status.ts";
 import { admit, checkTasks, environmentAt, readTaskSet, type TaskSet } from "./task-set.ts";
 
 export interface Inputs {
@@ -69,6 +70,16 @@ function sizesOf(config: Config, environment: Environment): Inputs["sizes"] {
   );
 }
 
+/** Until a campaign holds an episode, no change can spoil it. */
+async function hasEpisodes(dir: string): Promise<boolean> {
+  if (!(await readManifest(dir))) return false;
+  if (hasRun(dir, 0, "measure")) return true;
+  return withCampaign(
+    dir,
+    async (buffer) => (await buffer.query("SELECT id FROM trajectories LIMIT 1")).length > 0,
+  );
+}
+
 async function inputsOf(config: Config, dir: string, environment: Environment): Promise<Inputs> {
   const harness = await readHarnessSet(config.harness);
   checkRoles(config, harness);
@@ -77,13 +88,14 @@ async function inputsOf(config: Config, dir: string, environment: Environment): 
     harness.variants.every((variant) => without(variant, name).version === variant.version),
   );
   if (unknown) throw new InputError(`evolve.protect: ${config.harness} has no component "${unknown}".`);
-  const taskSet = await readTaskSet(dir);
+  const isBound = await hasEpisodes(dir);
+  const taskSet = isBound ? await readTaskSet(dir) : null;
   if (taskSet) checkTasks(taskSet, environment, dir);
   const usable = environmentAt(admit(taskSet, environment, 1).set, environment, Number.POSITIVE_INFINITY);
   const sizes = sizesOf(config, usable);
   // Without a task set, the fingerprint in the manifest is all that vouches for the tasks.
   const fixed = fixedOf(config, harness, (taskSet ?? environment).fingerprint);
-  await checkSame(dir, fixed);
+  if (isBound) await checkSame(dir, fixed);
   checkBudget(config, usable);
   return { environment, usable, harness, sizes, fixed, taskSet };
 }

@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
 import { InputError } from "../core/errors.ts";
+import { keysAmong } from "../core/variables.ts";
 import { checkUsable } from "../harness/command/usable.ts";
-import { keysAmong } from "../harness/variables.ts";
 import type { HarnessSet } from "../harness/variants.ts";
 import { type Endpoint, keyVariable } from "../models/http/settings.ts";
 import type { Model } from "../models/model.ts";

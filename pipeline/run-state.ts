@@ -5,7 +5,8 @@ import { isLocked, takeLock } from "./lock.ts";
 
 export interface RunState {
   pid: number;
-  state: "running" | "ended" | "stopped" | "budget" | "failed" | "killed";
+  /** A killed run leaves `running`. */
+  state: "running" | "ended" | "stopped" | "budget" | "failed";
   /** The error, the spent cap, or while it runs what it waits for. */
   reason: string | null;
 }

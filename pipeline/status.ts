@@ -64,8 +64,6 @@ async function standingOfRun(dir: string): Promise<Standing | null> {
     case "running":
       if (!isAlive) return { state: "killed" };
       return reason ? { state: "waiting", waitingFor: "workers", reason } : { state: "running" };
-    case "killed":
-      return { state: "killed" };
     case "failed":
       return { state: "failed", reason };
     case "budget":

@@ -51,11 +51,6 @@ export async function supervise<T>(supervision: Supervision, action: (run: Run) 
 
   async function take(): Promise<void> {
     holder ??= await hold(dir, "run");
-    const { previous } = holder;
-    if (previous?.state === "running") {
-      await notices.post("failed", `The run of process ${previous.pid} was killed.`);
-      previous.state = "killed";
-    }
     await set("running");
   }
 
@@ -65,6 +60,9 @@ export async function supervise<T>(supervision: Supervision, action: (run: Run) 
       if (await readManifest(dir))
         throw new InputError(`Another process has just begun a campaign in ${dir}.`);
     }
+    const previous = holder?.previous;
+    if (previous?.state === "running")
+      await notices.post("failed", `The run of process ${previous.pid} was killed.`);
     await forgetDeadSchedule(dir);
     secrets = values;
   }

@@ -4,12 +4,14 @@
  */
 import { closeSync, existsSync, openSync, writeSync } from "node:fs";
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
-import { readJson, stepPath, writeJson } from "../folder.ts";
+import { writeWhole } from "../../core/files.ts";
+import { readJson, stepPath } from "../folder.ts";
 import { type Spend, sumOf, type Totals } from "./caps.ts";
 import type { Ledger } from "./meter.ts";
 
-const FILE_BYTES = 160;
 const CLOCK_MS = 1000;
+
+const padded = (spend: Spend): string => JSON.stringify(spend).padEnd(160);
 
 /** What the stored calls of each finished cycle came to. */
 function storedSpend(buffer: ReplayBuffer): Promise<Spend[]> {
@@ -52,13 +54,13 @@ export class FolderLedger implements Ledger {
     this.#clock = now;
     const { campaign, cycle } = this.#totals;
     this.#totals = { campaign: sumOf(campaign, spend, time), cycle: sumOf(cycle, spend, time) };
-    writeSync(this.#file, JSON.stringify(this.#totals.cycle).padEnd(FILE_BYTES), 0);
+    writeSync(this.#file, padded(this.#totals.cycle), 0);
   }
 
   /** Books to `cycle` all that is spent while `run` runs, and starts the next cycle at zero. */
   async during<T>(cycle: number, run: () => Promise<T>): Promise<T> {
     const path = stepPath(this.dir, cycle, "spend");
-    if (!existsSync(path)) await writeJson(path, sumOf());
+    if (!existsSync(path)) await writeWhole(path, padded(sumOf()));
     const file = openSync(path, "r+");
     [this.#file, this.#clock] = [file, performance.now()];
     const timer = setInterval(() => this.add({}), CLOCK_MS);
