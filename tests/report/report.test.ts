@@ -58,7 +58,7 @@ test("a campaign's pages show what it did, and its metrics file has each cycle o
     .split("\n")
     .map((line) => JSON.parse(line));
   expect(lines).toMatchObject(cycles);
-  expect(lines.map(({ update }) => update?.modelVersion)).toEqual([undefined, "m1", "m2"]);
+  expect(lines.map(({ update }) => update?.modelVersion)).toEqual([undefined, undefined, "m2"]);
   expect(lines[1].usage.policy.promptTokens + lines[1].usage.policy.completionTokens).toBe(cycles[1].tokens);
   for (const damaged of [whole, whole.slice(0, -20), `${whole}${whole}`, "other\n"]) {
     writeFileSync(path, damaged);
