@@ -1,1 +1,0 @@
-export { keysAmong } from "../core/variables.ts";
