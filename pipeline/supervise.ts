@@ -11,6 +11,8 @@ export interface Supervision {
   /** Absolute. */
   dir: string;
   hook: Config["hook"];
+  /** Values that no recorded error may show. */
+  secrets?: string[];
   emit: Listener;
   signal: AbortSignal;
   /** Nobody is there to read a refusal of the inputs, so it is a failure like any other. */
@@ -21,7 +23,7 @@ export interface Run {
   emit: Listener;
   notices: Notices;
   /** Call it once the inputs have passed, and before the first write. */
-  begin(secrets: string[]): Promise<void>;
+  begin(): Promise<void>;
 }
 
 /** A spent budget reaches us as the cause of a model's failure. */
@@ -36,10 +38,10 @@ function endingOf(error: unknown): RunState["state"] {
 }
 
 export async function supervise<T>(supervision: Supervision, action: (run: Run) => Promise<T>): Promise<T> {
-  const { dir, hook, signal, isUnattended } = supervision;
+  const { dir, hook, secrets = [], signal, isUnattended } = supervision;
   const notices = new Notices(dir, hook, supervision.emit, signal);
   let holder: Holder<RunState> | undefined;
-  let secrets: string[] | undefined;
+  let hasBegun = false;
   const set = async (state: RunState["state"], reason: string | null = null): Promise<void> =>
     holder?.set({ pid: process.pid, state, reason });
   // A disk that cannot take these will fail the run by itself.
@@ -54,7 +56,7 @@ export async function supervise<T>(supervision: Supervision, action: (run: Run) 
     await set("running");
   }
 
-  async function begin(values: string[]): Promise<void> {
+  async function begin(): Promise<void> {
     if (!holder) {
       await take();
       if (await readManifest(dir))
@@ -64,16 +66,16 @@ export async function supervise<T>(supervision: Supervision, action: (run: Run) 
     if (previous?.state === "running")
       await notices.post("failed", `The run of process ${previous.pid} was killed.`);
     await forgetDeadSchedule(dir);
-    secrets = values;
+    hasBegun = true;
   }
 
   async function fail(error: unknown): Promise<void> {
-    if (!secrets && error instanceof InputError && !isUnattended) return holder?.set(holder.previous);
+    if (!hasBegun && error instanceof InputError && !isUnattended) return holder?.set(holder.previous);
     if (!holder && hook) await take();
     if (!holder) return;
     const state = endingOf(error);
     if (state === "stopped") return set(state);
-    const reason = redact(messageOf(error), secrets ?? []);
+    const reason = redact(messageOf(error), secrets);
     // A schedule meets the same obstacle at every tick.
     if (holder.previous?.reason !== reason) await notices.post(state === "budget" ? state : "failed", reason);
     await set(state, reason);
