@@ -1,4 +1,5 @@
 /** The Digester: turns train trajectories into clusters of failures. It reads no other split. */
+import { VERSIONED } from "../../buffer/views.ts";
 import type { ToolSpec, Trajectory } from "../../core/types.ts";
 import { buriedCall } from "../processors/repair-calls.ts";
 import type { Round } from "./round.ts";
@@ -27,7 +28,7 @@ export interface Digest {
   batch: Trajectory[];
   /** The batch's failures, the largest cluster first. */
   clusters: Cluster[];
-  /** The batch, and from earlier cycles the best episode of each task. */
+  /** The batch, and from earlier cycles the best episode of each task in its latest version. */
   memory: Trajectory[];
   /** The tools of the batch's tasks, each name once. */
   tools: ToolSpec[];
@@ -62,8 +63,10 @@ export async function digest(round: Round): Promise<Digest> {
     { cycle, version: parent.version },
   );
   const earlier = await buffer.read(
-    `id IN (SELECT first(id ORDER BY reward DESC, turn_count, id) FROM trajectories
-            WHERE ${scored} AND cycle < $cycle AND origin <> 'import'
+    `id IN (SELECT first(id ORDER BY reward DESC, turn_count, id) FROM (
+              FROM ${VERSIONED} WHERE ${scored} AND origin <> 'import'
+              QUALIFY task_version = arg_max(task_version, cycle) OVER (PARTITION BY task_id))
+            WHERE cycle < $cycle
             GROUP BY task_id ORDER BY max(cycle) DESC, task_id LIMIT ${MEMORY_TASKS})`,
     { cycle },
   );

@@ -3,6 +3,7 @@
  * Those episodes are paid for already. They are few and noisy, so a verdict informs and never decides.
  */
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import { VERSIONED } from "../../buffer/views.ts";
 import type { CandidateRecord } from "../../core/types.ts";
 import { readCandidates } from "./history.ts";
 import type { Manifest } from "./manifest.ts";
@@ -55,9 +56,10 @@ export async function checkPredictions(buffer: ReplayBuffer, cycle: number): Pro
   for (const record of unchecked) {
     const changes = await buffer.query<TaskChange>(
       `WITH solved AS (
-         SELECT cycle, harness_version, task_id, avg(success::INTEGER) > 0.5 AS solved FROM trajectories
+         SELECT cycle, harness_version, task_id, task_version, avg(success::INTEGER) > 0.5 AS solved FROM ${VERSIONED}
          WHERE origin = 'collect' AND reward IS NOT NULL AND cycle IN ($earlier, $cycle) GROUP BY ALL)
-       SELECT task_id AS task, a.solved AS before, b.solved AS after FROM solved a JOIN solved b USING (task_id)
+       SELECT task_id AS task, a.solved AS before, b.solved AS after
+       FROM solved a JOIN solved b USING (task_id, task_version)
        WHERE a.cycle = $earlier AND a.harness_version = $parent AND b.cycle = $cycle AND b.harness_version = $version`,
       {
         cycle,
