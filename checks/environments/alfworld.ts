@@ -1,7 +1,7 @@
 /** Real ALFWorld games, played through the bridge with the plans of the package's expert. Usage: PYTHON GAMES */
 import assert from "node:assert/strict";
-import { execFileSync } from "node:child_process";
 import { join, resolve } from "node:path";
+import { execa } from "execa";
 import { formatCall } from "../../harness/protocol.ts";
 import { expectAll, load, play } from "./play.ts";
 
@@ -10,11 +10,11 @@ const environment = await load({ command: [python, "-m", "coevo_alfworld", resol
 const { tasks } = environment;
 assert.equal(tasks.length, 24);
 const files = tasks.map(({ id }) => join(games, id, "game.tw-pddl"));
-const printed = execFileSync(python, ["checks/environments/alfworld_expert.py", ...files], {
-  encoding: "utf8",
-});
+const experts = [files.slice(0, 12), files.slice(12)].map((half) =>
+  execa(python, ["checks/environments/alfworld_expert.py", ...half]),
+);
+const printed = (await Promise.all(experts)).map(({ stdout }) => stdout).join("\n");
 const plans: string[][] = printed
-  .trim()
   .split("\n")
   .map((line) => JSON.parse(line).map((command: string) => formatCall("act", { command })));
 

@@ -1,12 +1,14 @@
 """ALFWorld's text games as coevo tasks. A win scores 1."""
 
 import argparse
+import functools
 import hashlib
 import json
 import re
 from pathlib import Path
 from typing import Any
 
+import fast_downward
 import textworld
 from alfworld.agents.environment.alfred_tw_env import AlfredDemangler
 from coevo_env import Episode, Json, serve, text_tool
@@ -16,6 +18,10 @@ SPLITS = {"train": "train", "valid_seen": "validation", "valid_unseen": "test"}
 # Each engine loads a copy of the planner's library that is never freed, so engines are few and used again.
 ENGINES = 16
 idle: list[Any] = []
+
+# TextWorld translates a game four times for each episode, twice for a planner that is not used here. Once will do.
+translate = functools.lru_cache(ENGINES)(fast_downward.pddl2sas)
+fast_downward.pddl2sas = lambda domain, problem, **_: translate(domain, problem)
 
 
 class Game(Episode):
