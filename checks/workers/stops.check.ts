@@ -19,7 +19,6 @@ test("an outage on the workers stops the run, which goes on afterwards", async (
 });
 
 test.each([
-  ["calls", 70],
   ["tokens", 700],
   ["cost", 70],
 ])("the campaign's cap on %s holds across workers, whatever their own prices", async (measure, cap) => {

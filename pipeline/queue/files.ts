@@ -1,5 +1,5 @@
 /** Harnesses and adapters, by version. They stay in Redis while jobs need them, and a while longer. */
-import { readFile, rm } from "node:fs/promises";
+import { mkdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Redis } from "ioredis";
 import { writeFolder } from "../../core/files.ts";
@@ -42,7 +42,7 @@ export async function fetchHarness(redis: Redis, key: string): Promise<Harness> 
   return harnessOf(JSON.parse(String((await fetchFiles(redis, key)).harness)));
 }
 
-/** The adapter lies in `dir`, as in a campaign folder, while `action` runs. */
+/** While `action` runs, `dir` exists and holds the adapter as a campaign folder would. */
 export async function withAdapter<T>(
   redis: Redis,
   key: string,
@@ -50,7 +50,15 @@ export async function withAdapter<T>(
   action: () => Promise<T>,
 ): Promise<T> {
   if (!/^[\w-]+$/.test(version)) throw new Error(`"${version}" is no model version.`);
-  const [files, folder] = [await fetchFiles(redis, key), join(dir, "models", version)];
-  await writeFolder(folder, Object.fromEntries(ADAPTER.map((name) => [name, files[name]])));
-  return action().finally(() => rm(folder, { recursive: true }));
+  const files = await fetchFiles(redis, key);
+  await mkdir(dir, { mode: 0o700 });
+  try {
+    await writeFolder(
+      join(dir, "models", version),
+      Object.fromEntries(ADAPTER.map((name) => [name, files[name]])),
+    );
+    return await action();
+  } finally {
+    await rm(dir, { recursive: true });
+  }
 }

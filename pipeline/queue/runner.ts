@@ -1,5 +1,5 @@
 /** Runs tickets on a worker, with the worker's own tasks, endpoints and keys. */
-import { mkdtemp, rm } from "node:fs/promises";
+import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Redis } from "ioredis";
@@ -25,7 +25,6 @@ import { keysOf } from "./redis.ts";
 export interface Runner {
   secrets: string[];
   run(ticket: Ticket, environment: Environment, task: Task): Promise<Outcome>;
-  close(): Promise<void>;
 }
 
 /** Keeps the `size` values that were used last, and no failure. */
@@ -60,57 +59,51 @@ export async function openRunner(
   emit: Listener,
   signal: AbortSignal,
 ): Promise<Runner> {
-  const dir = await mkdtemp(join(tmpdir(), "coevo-worker-"));
-  const close = (): Promise<void> => rm(dir, { recursive: true, force: true });
+  const dir = join(tmpdir(), `coevo-worker-${randomUUID()}`);
   const [harnesses, versions, casts] = [cache<Harness>(64), cache<Model>(8), cache<Record<string, Model>>(8)];
   const loading = new PQueue({ concurrency: 1 });
   const named = config.policy.provider === "embedded" ? undefined : namedPolicy(config, config.policy);
-  try {
-    const { policy, models, secrets } = await connectRoles({ ...config, mode: "frozen" }, dir, emit, named);
-    // A server that is reloaded for each version may not be serving the base model now.
-    if (!config.train.command?.reload) await versions(BASE, () => policy.serve(BASE));
+  const { policy, models, secrets } = await connectRoles({ ...config, mode: "frozen" }, dir, emit, named);
+  // A server that is reloaded for each version may not be serving the base model now.
+  if (!config.train.command?.reload) await versions(BASE, () => policy.serve(BASE));
 
-    function modelOf(key: string, version: string): Promise<Model> {
-      const serve = () => policy.serve(version);
-      if (named || version === BASE) return versions(version, serve);
-      return versions(key, () => loading.add(() => withAdapter(redis, key, [dir, version], serve)));
-    }
-
-    /** The ticket's models by role, under the campaign's caps and prices. */
-    async function castOf(ticket: Ticket): Promise<Record<string, Model>> {
-      const { files, allowance } = keysOf(ticket.campaign);
-      const model = await modelOf(files(ticket.modelVersion), ticket.modelVersion);
-      for (const [role, own] of Object.entries(traitsOf(model, models))) {
-        if (own !== ticket.traits[role])
-          throw new Error(`${role}: its endpoint has ${own}, and the campaign's has ${ticket.traits[role]}.`);
-      }
-      const { budget, prices } = ticket;
-      const ledger = sharedLedger(redis, allowance);
-      const meter = meterOf(
-        budget ?? { cycle: {}, campaign: {} },
-        budget ? ledger : { ...ledger, add() {} },
-        signal,
-      );
-      const cast = Object.entries({ ...models, policy: model }).map(([role, member]) => {
-        const endpoint = endpointsOf(config)[role];
-        return [role, meter(member, endpoint && { ...endpoint, price: prices[role] })];
-      });
-      return Object.fromEntries(cast);
-    }
-
-    async function run(ticket: Ticket, environment: Environment, task: Task): Promise<Outcome> {
-      const { lease, modelVersion, maxTokens, maxTurns, seed, temperature, replay } = ticket;
-      const key = keysOf(ticket.campaign).files(ticket.harnessVersion);
-      const harness = await harnesses(key, () => fetchHarness(redis, key));
-      const { policy: model, ...others } = await casts(`${lease} ${modelVersion}`, () => castOf(ticket));
-      const settings = { ...config, rollout: { ...config.rollout, maxTokens, maxTurns } };
-      const executor = inProcess({ config: settings, environment, models: others, secrets });
-      return executor.run({ id: "", task, harness, model, seed, temperature, replay }, signal);
-    }
-
-    return { secrets, run, close };
-  } catch (error) {
-    await close();
-    throw error;
+  function modelOf(key: string, version: string): Promise<Model> {
+    const serve = () => policy.serve(version);
+    if (named || version === BASE) return versions(version, serve);
+    return versions(key, () => loading.add(() => withAdapter(redis, key, [dir, version], serve)));
   }
+
+  /** The ticket's models by role, under the campaign's caps and prices. */
+  async function castOf(ticket: Ticket): Promise<Record<string, Model>> {
+    const { files, allowance } = keysOf(ticket.campaign);
+    const model = await modelOf(files(ticket.modelVersion), ticket.modelVersion);
+    for (const [role, own] of Object.entries(traitsOf(model, models))) {
+      if (own !== ticket.traits[role])
+        throw new Error(`${role}: its endpoint has ${own}, and the campaign's has ${ticket.traits[role]}.`);
+    }
+    const { budget, prices } = ticket;
+    const ledger = sharedLedger(redis, allowance);
+    const meter = meterOf(
+      budget ?? { cycle: {}, campaign: {} },
+      budget ? ledger : { ...ledger, add() {} },
+      signal,
+    );
+    const cast = Object.entries({ ...models, policy: model }).map(([role, member]) => {
+      const endpoint = endpointsOf(config)[role];
+      return [role, meter(member, endpoint && { ...endpoint, price: prices[role] })];
+    });
+    return Object.fromEntries(cast);
+  }
+
+  async function run(ticket: Ticket, environment: Environment, task: Task): Promise<Outcome> {
+    const { lease, modelVersion, maxTokens, maxTurns, seed, temperature, replay } = ticket;
+    const key = keysOf(ticket.campaign).files(ticket.harnessVersion);
+    const harness = await harnesses(key, () => fetchHarness(redis, key));
+    const { policy: model, ...others } = await casts(`${lease} ${modelVersion}`, () => castOf(ticket));
+    const settings = { ...config, rollout: { ...config.rollout, maxTokens, maxTurns } };
+    const executor = inProcess({ config: settings, environment, models: others, secrets });
+    return executor.run({ id: "", task, harness, model, seed, temperature, replay }, signal);
+  }
+
+  return { secrets, run };
 }

@@ -162,10 +162,9 @@ export async function work(config: Config, options: WorkerOptions = {}): Promise
   setMaxListeners(0, signal);
   const redis = await connectRedis(config.queue);
   let environment: Environment | undefined;
-  let runner: Runner | undefined;
   try {
     environment = await loadTasks(config.tasks);
-    runner = await openRunner(config, redis, onEvent, signal);
+    const runner = await openRunner(config, redis, onEvent, signal);
     runner.secrets.push(addressOf(config.queue).password);
     while (environment && !signal.aborted) {
       const done: Environment = environment;
@@ -175,6 +174,5 @@ export async function work(config: Config, options: WorkerOptions = {}): Promise
   } finally {
     redis.disconnect();
     await environment?.close?.();
-    await runner?.close();
   }
 }
