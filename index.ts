@@ -37,6 +37,7 @@ export { Config, loadConfig } from "./pipeline/config.ts";
 export { dryRun, type Plan } from "./pipeline/dry-run.ts";
 export { type EvalOptions, type Evaluation, evaluate } from "./pipeline/evaluate.ts";
 export type { CampaignEvent } from "./pipeline/events.ts";
+export { runWorker } from "./pipeline/executor.ts";
 export { exportBatch } from "./pipeline/export.ts";
 export {
   approveHarness,
@@ -49,6 +50,7 @@ export {
 export { initCampaign } from "./pipeline/init.ts";
 export type { Notice } from "./pipeline/notices.ts";
 export type { Policy } from "./pipeline/policy.ts";
+export type { WorkerOptions } from "./pipeline/queue/worker.ts";
 export { type ReportOptions, type ReportResult, writeReport } from "./pipeline/report/report.ts";
 export { startViewer, type Viewer, type ViewOptions } from "./pipeline/report/view.ts";
 export { type ScheduleOptions, scheduleCampaign } from "./pipeline/schedule/schedule.ts";
