@@ -57,7 +57,7 @@ export function laneOf(
       x: by,
       ...at,
       symbol: "diamond2",
-      r: 4.4,
+      r: 5.2,
       fill: colourOf(colour),
       stroke: "var(--well)",
       strokeWidth: 1,
@@ -67,7 +67,7 @@ export function laneOf(
   ];
 }
 
-/** A lone line has room to name its edits. */
+/** A lone campaign has room to name its edits. */
 export function editsOf({ changes }: Line, { by, end }: Axis): Plot.Markish[] {
   const edits = changes.filter((change) => change.kind === "edit" && change[by] <= end);
   if (edits.length > 5) return [];

@@ -5,7 +5,7 @@ import { csvCell } from "../cli/query-output.ts";
 import { METRICS } from "../compare/scores.ts";
 import { CHANGES, drawCurves, TITLES } from "./curve-chart.ts";
 import { counted, html } from "./html.ts";
-import { allLines, comparisonLines, metricsOf } from "./lines.ts";
+import { allLines, comparisonLines, metricsOf, seedsOf } from "./lines.ts";
 import type { Site } from "./site.ts";
 import { CHART_CSS } from "./style.ts";
 
@@ -27,9 +27,9 @@ export async function curveSvg(site: Site): Promise<string> {
     WIDTH - 2 * PADDING,
   );
   const height = HEADING + Number(/ height="(\d+)"/.exec(chart)?.[1]) + PADDING / 2;
-  const seeds = Math.max(...lines.map((line) => line.seeds));
+
   const about = [
-    seeds > 1 && `Mean of ${lines.every((line) => line.seeds === seeds) ? "" : "up to "}${seeds} seeds`,
+    lines.some(({ seeds }) => seeds > 1) && `Mean of ${seedsOf(lines)}`,
     compared?.testTasks && counted(compared.testTasks, "held-out task"),
     "95% bands",
     compared?.arms.some(({ final }) => !final) && "unfinished",

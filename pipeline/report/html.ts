@@ -31,8 +31,8 @@ export const precise = (value: Maybe): string =>
 export const money = (value: Maybe): string => (value && value < 0.1 ? significant(value) : decimal(value));
 const signedTenths = format({ ...digits(1), signDisplay: "exceptZero" });
 export const points = (share: number): string => signedTenths(100 * share);
-export const counted = (count: number, noun: string): string =>
-  `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count: number, noun: string, plural = `${noun}s`): string =>
+  `${whole(count)} ${count === 1 ? noun : plural}`;
 export const sum = (values: Maybe[]): number =>
   values.reduce<number>((total, value) => total + (value ?? 0), 0);
 

@@ -3,6 +3,7 @@
 import { finishPath } from "../compare/layout.ts";
 import { type Metric, SPENT } from "../compare/scores.ts";
 import { type Comparison, type CurvePoint, curveOf, readComparison } from "../compare/summary.ts";
+import { counted } from "./html.ts";
 import { type Folder, planStampOf, type Site, stampOf } from "./site.ts";
 
 /** A shipped edit or a served model, at the end of its cycle. */
@@ -80,6 +81,12 @@ export async function allLines(site: Site): Promise<Line[]> {
     }
   }
   return lines.map((line, colour) => ({ ...line, colour }));
+}
+
+/** Such as "3 seeds", or "up to 3 seeds" while some curves have fewer. */
+export function seedsOf(lines: Line[]): string {
+  const counts = lines.filter(({ curve }) => curve.length > 0).map(({ seeds }) => seeds);
+  return `${new Set(counts).size > 1 ? "up to " : ""}${counted(Math.max(...counts), "seed")}`;
 }
 
 /** The metrics worth a chart, the headline first: reward where it says more than success, or where nothing ever succeeds. */

@@ -116,11 +116,11 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .lineage>.shipped::before{border:0;border-radius:2px;background:var(--good);rotate:45deg}
 .lineage>li>p{color:var(--soft)}.lineage>li>p b{margin-right:.5em;color:var(--ink)}
 .candidate{margin-top:.4rem;border:1px solid var(--line);border-radius:8px}
-.candidate summary{display:flex;flex-wrap:wrap;align-items:center;gap:.2rem .7rem;padding:.4rem .8rem;font-size:.93rem}
-.candidate summary::before{content:"▸"/"";color:var(--soft)}
-.candidate[open] summary::before{rotate:90deg}
-.candidate summary b{min-width:9.5em}
-.candidate[open] summary{border-radius:7px 7px 0 0;background:var(--well)}
+.candidate>summary{display:flex;flex-wrap:wrap;align-items:center;gap:.2rem .7rem;padding:.4rem .8rem;font-size:.93rem}
+.candidate>summary::before{content:"▸"/"";color:var(--soft)}
+.candidate[open]>summary::before{rotate:90deg}
+.candidate>summary b{min-width:9.5em}
+.candidate[open]>summary{border-radius:7px 7px 0 0;background:var(--well)}
 .candidate>.columns{gap:0 28px;padding:0 1rem 1rem}
 .fate{min-width:8.5em}
 .reason{flex:1 1 12em;min-width:0;overflow:hidden;color:var(--soft);font-size:.85rem;text-overflow:ellipsis;white-space:nowrap}
@@ -133,7 +133,7 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .map svg{width:100%;height:26px}
 .map path{stroke:var(--cell);stroke-width:.8}
 .fixed{--cell:var(--c0);--sign:var(--card)}.broke{--cell:var(--c1);--sign:var(--card)}
-.pass{--cell:${tint("c0", 36)};--sign:var(--ink)}.fail{--cell:${tint("soft", 13)};--sign:var(--soft)}
+.pass{--cell:${tint("c0", 42)};--sign:var(--ink)}.fail{--cell:${tint("soft", 13)};--sign:var(--soft)}
 .legend i:not(.swatch){display:inline-block;width:1.7em;margin-right:.4em;border-radius:4px;background:var(--cell);color:var(--sign);font-size:.75rem;font-style:normal;text-align:center}
 .grid{border-collapse:separate;border-spacing:3px}
 .grid th{padding:0;border:0;font-weight:400;white-space:nowrap}
@@ -156,7 +156,7 @@ button{width:auto;padding:0 1.2rem;border:0;background:var(--good);color:var(--c
 .message.tool{margin-left:1.2rem;border-left-color:var(--c3)}
 .message.error{border-left-color:var(--c1)}.message.error>p{color:var(--bad)}
 .assistant pre{line-height:1.8}
-.turn summary{color:var(--soft);font-size:.84rem}
+.turn summary,.facts summary{color:var(--soft);font-size:.84rem}
 mark{margin-right:1px;padding:.1em 0;border-radius:3px;background:${tint("c0", 20)};color:var(--ink)}
 mark.unlikely{border-bottom:2px solid var(--c1);background:${tint("c1", 24)}}
 .forced{color:var(--soft)}

@@ -81,7 +81,7 @@ test("text is never markup, every link leads somewhere, and the grid counts chan
     ),
   );
   expect(document.querySelector("meta[http-equiv]").getAttribute("content")).toMatch(/^default-src 'none'/);
-  expect(tab("Tasks").querySelector("h2").textContent).toBe("Test tasks: 6 fixed, 1 regressed");
+  expect(tab("Tasks").querySelector("h2").textContent).toBe("Test tasks: 6 fixes, 1 regression");
   const broken = follow(tab("Tasks").querySelector("td.broke a"));
   expect(all(".pair h2", broken).map((heading) => heading.textContent)).toEqual([
     "Cycle 1, reward 1.00 ✓ solved",

@@ -22,7 +22,7 @@ import {
   tiles,
   whisker,
 } from "../html.ts";
-import { comparisonLines, metricsOf } from "../lines.ts";
+import { comparisonLines, metricsOf, seedsOf } from "../lines.ts";
 import type { Medium } from "../page.ts";
 import type { Folder } from "../site.ts";
 import { COLOURS } from "../style.ts";
@@ -93,7 +93,7 @@ export async function comparison(medium: Medium, folder: Folder): Promise<Conten
           ...last,
         });
   const first = short(arms[0].name, 40);
-  const seeds = Math.max(...lines.map((line) => line.seeds));
+
   const unfinished = arms.filter(({ final, curve }) => !final && curve.length > 0).map(({ name }) => name);
   const summary: Parameters<typeof tiles>[0] = [
     ...finals
@@ -129,7 +129,7 @@ export async function comparison(medium: Medium, folder: Folder): Promise<Conten
     card(
       `${TITLES[metric]} for the same tokens`,
       [
-        `The mean of ${lines.every((line) => line.seeds === seeds) ? "" : "up to "}${counted(seeds, "seed")} on ${testTasks > 0 ? counted(testTasks, "task") : "tasks"} that no decision saw. Bands are 95% intervals over tasks${seeds > 1 ? " and seeds" : ""}.`,
+        `The mean of ${seedsOf(lines)} on ${testTasks > 0 ? counted(testTasks, "task") : "tasks"} that no decision saw. Bands are 95% intervals over tasks${lines.some(({ seeds }) => seeds > 1) ? " and seeds" : ""}.`,
         unfinished.length > 0 && ` Unfinished: ${short(unfinished.join(", "), 300)}.`,
       ],
       curveChart(lines, { by: "tokens", metric, resampling }, "full"),

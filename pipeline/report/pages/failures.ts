@@ -64,7 +64,7 @@ function sampleOf(
       kind: failureOf(episode, toolsOf(episode), answers),
       prompt: short(episode.prompt),
       reply: short(episode.turns.at(-1)?.text),
-      feedback: short(episode.feedback),
+      feedback: short(episode.feedback ?? (episode.expected && `Expected: ${episode.expected}`)),
     })),
   );
 }

@@ -112,7 +112,7 @@ async function gridOf(context: Context, { origin, title, about }: (typeof GRIDS)
     ([state, [sign, meaning]]) => html`<li><i class="${state}">${sign}</i>${meaning}</li>`,
   );
   return card(
-    `${title}: ${whole(sum(all.map(({ fixed }) => fixed)))} fixed, ${whole(sum(all.map(({ broke }) => broke)))} regressed`,
+    `${title}: ${counted(sum(all.map(({ fixed }) => fixed)), "fix", "fixes")}, ${counted(sum(all.map(({ broke }) => broke)), "regression")}`,
     [
       `${about} Each column of the map is one of ${mapped.length < total ? `${mapped.length} of the ` : ""}${counted(total, "task")}. `,
       all.length > CYCLES && `Only the last ${CYCLES} cycles are drawn. `,

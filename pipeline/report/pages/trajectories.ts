@@ -1,6 +1,6 @@
 /** The list of episodes. The viewer filters and pages it; the report holds a sample from across the campaign. */
 import { SPLITS } from "../../../core/types.ts";
-import { badge, card, code, decimal, type Html, html, note, short, table, whole } from "../html.ts";
+import { badge, card, code, counted, decimal, type Html, html, note, short, table } from "../html.ts";
 import { type Address, type Context, offsetOf, type Page, pager, SOLVED } from "../page.ts";
 
 const ROWS = 40;
@@ -80,7 +80,7 @@ export const trajectories: Page = async (context) => {
   ]);
   const open = (id: string): Address => ({ page: "trajectory", id });
   return card(
-    `${whole(total)} ${total === 1 ? "trajectory" : "trajectories"}${given.length > 0 ? " found" : ""}`,
+    `${counted(total, "trajectory", "trajectories")}${given.length > 0 ? " found" : ""}`,
     "“Compare” opens an episode beside the rollout of its task whose reward differs most.",
     live && formOf(context),
     table("Trajectories", rows, {
