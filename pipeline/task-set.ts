@@ -61,28 +61,31 @@ export function admit(
   set: TaskSet | null,
   environment: Environment,
   cycle: number,
-): { set: TaskSet; news: string | null } {
+): { set: TaskSet; changed: string[]; news: string | null } {
   const known = byId(set?.tasks ?? []);
-  const counts = { new: 0, changed: 0, heldOut: 0 };
+  const changed: string[] = [];
+  const counts = { new: 0, heldOut: 0 };
   for (const task of environment.tasks) {
     const { id, split } = task;
     const [old, version] = [known.get(id), versionOf(task, environment)];
     if (old && version === (old.version ?? old.firstVersion)) continue;
     known.set(id, old ? { ...old, version } : { id, split, since: set ? cycle : 0, firstVersion: version });
-    if (set && split !== "test") counts[old ? "changed" : "new"]++;
+    if (old && split !== "test") changed.push(id);
+    else if (set && split !== "test") counts.new++;
     else if (set && !old && cycle > 0) counts.heldOut++;
   }
   const news = [
     counts.new && `${counts.new} new, used from cycle ${cycle}`,
-    counts.changed && `${counts.changed} changed`,
+    changed.length && `${changed.length} changed`,
     counts.heldOut && `${counts.heldOut} new in the test split, held out and not scored`,
   ].filter(Boolean);
   return {
     set: {
       fingerprint: set?.fingerprint ?? environment.fingerprint,
-      changedAt: counts.new + counts.changed > 0 ? cycle : (set?.changedAt ?? 0),
+      changedAt: counts.new + changed.length > 0 ? cycle : (set?.changedAt ?? 0),
       tasks: [...known.values()],
     },
+    changed,
     news: news.length > 0 ? `tasks: ${news.join("; ")}` : null,
   };
 }

@@ -37,11 +37,17 @@ const REFUSALS_SHOWN = 10;
 
 async function takeTasks(
   { taskSet, environment }: Inputs,
-  dir: string,
+  buffer: ReplayBuffer,
   cycle: number,
   emit: Listener,
 ): Promise<TaskSet> {
-  const { set, news } = admit(taskSet, environment, hasBegun(dir, cycle) ? cycle + 1 : cycle);
+  const { dir } = buffer;
+  const { set, changed, news } = admit(taskSet, environment, hasBegun(dir, cycle) ? cycle + 1 : cycle);
+  if (changed.length > 0)
+    await buffer.record(
+      "revised_tasks",
+      changed.map((taskId) => ({ taskId, cycle })),
+    );
   await saveTaskSet(dir, set);
   const { refused = [] } = environment;
   const more = refused.length > REFUSALS_SHOWN && `${refused.length} in all; --dry-run lists them`;
@@ -85,7 +91,7 @@ async function openWriter(
   await plan(manifest?.cycles ?? config.cycles);
   await saveConfig(dir, config);
   await saveHarness(dir, seed);
-  const taskSet = await takeTasks(inputs, dir, cycles.length, emit);
+  const taskSet = await takeTasks(inputs, buffer, cycles.length, emit);
   await buffer.defineView(
     "advantages",
     advantagesView({ ...config.train, tokenizer: roles.policy.tokenizer }),

@@ -41,7 +41,10 @@ test("new tasks wait for a cycle's start, changed ones go on, and new test tasks
   ]);
   expect(await run({ once: true })).toHaveLength(3);
   const sql = "SELECT cycle || ' ' || prompt FROM trajectories WHERE prompt LIKE 'new%'";
-  expect(await column(await openBuffer(dir), sql)).toEqual(["2 new train is red"]);
+  const buffer = await openBuffer(dir);
+  expect(await column(buffer, sql)).toEqual(["2 new train is red"]);
+  const revised = "SELECT DISTINCT prompt FROM trajectories SEMI JOIN revised_tasks USING (task_id)";
+  expect(await column(buffer, revised)).toEqual(["train 0 is red"]);
   expect(Object.values(JSON.parse(readFileSync(`${dir}/tasks.json`, "utf8")))).toHaveLength(11);
 });
 
