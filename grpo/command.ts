@@ -1,4 +1,5 @@
 /** The command trainer: writes a batch, runs the user's program, and takes a checkpoint back. */
+import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -73,11 +74,12 @@ async function healthOf(path: string, { settings, parent, cycle, groups }: Order
 export async function trainByCommand(order: Order): Promise<{ version: string; report: UpdateReport }> {
   const { groups, settings, dir } = order;
   const { command, ...maths } = settings;
-  const [batch, out] = [join(dir, "training", "batch"), join(dir, "training", "out")];
-  for (const folder of [batch, out]) {
-    await rm(folder, { recursive: true, force: true });
-    await mkdir(folder, { recursive: true });
-  }
+  await rm(join(dir, "training"), { recursive: true, force: true });
+  const batch = join(dir, "training", "batch");
+  await mkdir(batch, { recursive: true });
+  // A trainer that outlived a killed run may still be writing to its own.
+  const out = join(dir, "training", `out-${randomUUID()}`);
+  await mkdir(out);
   const written = await writeShards(groups, arrowFormat, order.reach, () => join(batch, "rows.arrow"));
   const steps = stepsOf(groups, settings, order.seed).map((step) => step.map(({ id }) => id));
   const manifest = { model: order.model, seed: order.seed, settings: maths, steps, ...written };
