@@ -1,4 +1,4 @@
-/** Runs a campaign whole, and again with a SIGKILL at random moments of the whole run's timeline. */
+/** Runs a campaign whole, and again with a SIGKILL at random moments of its steps. */
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -40,7 +40,7 @@ export async function runWhole(config: string, dir: string): Promise<Timeline> {
     return null;
   });
   assert.equal(end, 0);
-  return marks.slice(0, -1).map(([mark, time], i) => ({ mark, ms: marks[i + 1][1] - time }));
+  return marks.map(([mark, time], i) => ({ mark, ms: (marks[i + 1]?.[1] ?? time) - time }));
 }
 
 /** Gives how many kills fell in each step. A tenth are aimed at the start of a life. */
@@ -50,26 +50,26 @@ export async function runKilled(
   timeline: Timeline,
   { kills, random, afterKill }: { kills: number; random: Random; afterKill?: () => Promise<void> },
 ): Promise<Record<string, number>> {
-  const steps = timeline.slice(2).map(({ mark }) => mark);
-  const lastCycle = Number.parseInt(steps[steps.length - 1], 10);
-  const isDone = (step: string): boolean => existsSync(join(dir, "steps", `${step}.json`));
-  // One kill in each equal share of the steps, at a random place in it.
-  const places = Array.from(
-    { length: kills },
-    (_, i) => 1 + ((i + random()) / kills) * (timeline.length - 1),
-  );
+  // A step lasts from the mark before its own.
+  const steps = timeline.slice(2).map(({ mark }, i) => ({ name: mark, ms: timeline[i + 1].ms }));
+  const lastCycle = Number.parseInt(steps[steps.length - 1].name, 10);
+  const doneCount = (): number =>
+    steps.filter(({ name }) => existsSync(join(dir, "steps", `${name}.json`))).length;
   const hits: Record<string, number> = {};
-  for (const place of places) {
-    const { mark, ms } = timeline[Math.floor(place)];
-    const [aim, delay] =
+  for (let kill = 0; kill < kills; kill++) {
+    // The kills are spread evenly over the steps: a campaign that is ahead of them is killed early in its step.
+    const [done, due] = [doneCount(), Math.floor(((kill + random()) / kills) * steps.length)];
+    const step = steps[Math.min(Math.max(done, due), steps.length - 1)];
+    const [aim, span] =
       random() < 0.1
-        ? ["start", random() * timeline[0].ms]
-        : [isDone(mark) ? "work" : mark, (place % 1) * ms];
-    const barrier = Math.min(lastCycle, (Number.parseInt(mark, 10) || 0) + 1);
-    const end = await live(config, dir, barrier, (seen) => (seen === aim ? delay : null));
-    assert.equal(end, "SIGKILL");
-    const step = aim === "start" ? aim : (steps.find((step) => !isDone(step))?.split("-")[1] ?? "measure");
-    hits[step] = (hits[step] ?? 0) + 1;
+        ? ["start", timeline[0].ms]
+        : due > done
+          ? [steps[due - 1].name, step.ms]
+          : ["work", step.ms * (done > due ? 0.1 : 0.7)];
+    const delay = random() * span;
+    assert.equal(await live(config, dir, lastCycle, (mark) => (mark === aim ? delay : null)), "SIGKILL");
+    const place = aim === "start" ? aim : (steps[doneCount()]?.name.split("-")[1] ?? "end");
+    hits[place] = (hits[place] ?? 0) + 1;
     await afterKill?.();
   }
   return hits;
