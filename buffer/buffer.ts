@@ -2,8 +2,9 @@
 import type { RecordBatch } from "apache-arrow";
 import { InputError } from "../core/errors.ts";
 import type { Trajectory } from "../core/types.ts";
-import { type Episode, encode } from "./codec.ts";
+import type { Episode } from "./codec.ts";
 import { openDatabase, type Params, type Row, rowsIn } from "./database.ts";
+import { encode } from "./encode.ts";
 import { Folder } from "./folder.ts";
 import { prune, pruneDamaged, type Repair } from "./prune.ts";
 import { Reader } from "./reader.ts";

@@ -2,8 +2,9 @@
 import type { DuckDBConnection, DuckDBDataChunk, DuckDBResult } from "@duckdb/node-api";
 import { InputError, messageOf } from "../core/errors.ts";
 import type { Trajectory } from "../core/types.ts";
-import { decode, type Episode } from "./codec.ts";
+import type { Episode } from "./codec.ts";
 import { bind, connected, openDatabase, type Params, rowsOf, serial } from "./database.ts";
+import { decode } from "./decode.ts";
 import type { Manifest, Segment } from "./folder.ts";
 import { COLUMNS, columnOf, TABLES } from "./schema.ts";
 import { DamagedSegmentError, type Segments } from "./segments.ts";

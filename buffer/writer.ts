@@ -1,9 +1,10 @@
 /** Adding to the buffer. Segments are written without the lock, which is held only to commit them. */
 import { InputError, messageOf } from "../core/errors.ts";
 import type { Trajectory } from "../core/types.ts";
-import { type Episode, encode } from "./codec.ts";
+import type { Episode } from "./codec.ts";
 import { FULL_WEIGHT, merge, nextMerge } from "./compaction.ts";
 import { bind, connected, serial } from "./database.ts";
+import { encode } from "./encode.ts";
 import { type Folder, GRACE_MS, type Segment } from "./folder.ts";
 import { IdSet } from "./id-set.ts";
 import { COLUMNS, KEYS, type Records, type RecordTable, TABLES } from "./schema.ts";

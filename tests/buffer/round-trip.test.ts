@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { encode } from "../../buffer/codec.ts";
+import { encode } from "../../buffer/encode.ts";
 import { SPLITS, type Trajectory, type Turn } from "../../core/types.ts";
 import { episodeOf, trajectoryOf } from "./samples.ts";
 import { manifestOf, openBuffer } from "./setup.ts";
