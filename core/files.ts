@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import { createReadStream, existsSync } from "node:fs";
 import { mkdir, readFile, rename, rm, stat, writeFile } from "node:fs/promises";
-import { dirname, isAbsolute, join } from "node:path";
+import { dirname, isAbsolute, join, resolve } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { InputError, messageOf } from "./errors.ts";
 import { hashOf } from "./random.ts";
@@ -37,11 +37,16 @@ export async function fileHash(path: string): Promise<string> {
   return hash.digest("hex");
 }
 
-/** Changes with a command's words and with the files that they name, but not with the folder that those lie in. */
-export async function programVersion(command: string[]): Promise<string> {
-  const parts = command.map(async (word) => {
-    const found = isAbsolute(word) && (await stat(word).catch(() => null));
-    return found ? (found.isFile() ? fileHash(word) : "folder") : word;
+/** Its bytes differ from machine to machine, and say nothing of the tasks. */
+const INTERPRETER = /(^|[\\/])(python[\d.]*|node|(ba)?sh)(\.exe)?$/;
+
+/** Changes with a command's words and with the files that they name from `cwd`, but not with where those lie. */
+export async function programVersion(command: string[], cwd?: string): Promise<string> {
+  const words = command.filter((word, i) => i > 0 || !INTERPRETER.test(word));
+  const parts = words.map(async (word) => {
+    const path = cwd ? resolve(cwd, word) : word;
+    const found = isAbsolute(path) && (await stat(path).catch(() => null));
+    return found ? (found.isFile() ? fileHash(path) : "folder") : word;
   });
   return hashOf(await Promise.all(parts));
 }

@@ -2,6 +2,7 @@
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import type { Readable, Writable } from "node:stream";
 import { execa } from "execa";
+import { watchGroup } from "./watchdog.ts";
 
 export interface StartOptions {
   cwd: string;
@@ -19,6 +20,8 @@ export interface Child {
   ended: Promise<{ exitCode?: number; failure?: string }>;
   /** Ends it with its process group, and on Linux with its descendants in other groups. */
   kill(): void;
+  /** Ends its input, and kills it unless it has ended within `seconds`. */
+  close(seconds: number): Promise<void>;
 }
 
 export interface ProgramOptions extends StartOptions {
@@ -112,11 +115,19 @@ export function startProgram([program, ...args]: string[], { cwd, env, uid, gid 
       if (!pid || !running.has(child)) return;
       for (const member of [pid, ...descendants(pid)]) [-member, member].forEach(stop);
     },
+    async close(seconds) {
+      stdin.end();
+      const timer = setTimeout(child.kill, timerMs(seconds));
+      await child.ended;
+      clearTimeout(timer);
+    },
   };
   if (pid === undefined) return child;
   if (running.add(child).size === 1) listen("prependListener");
+  const unwatch = watchGroup(pid);
   spawned.once("exit", () => {
     stop(-pid);
+    unwatch();
     running.delete(child);
     if (running.size === 0) listen("off");
     // The immediate comes after a read of what is in the pipes, however late the timer is.

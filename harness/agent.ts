@@ -3,9 +3,9 @@ import { messageOf } from "../core/errors.ts";
 import { redact } from "../core/secrets.ts";
 import type { Effect, Trajectory, Turn } from "../core/types.ts";
 import {
+  checkReward,
   type Environment,
   EnvironmentDown,
-  rewardRange,
   type Session,
   type Task,
 } from "../tasks/environment.ts";
@@ -38,6 +38,7 @@ export async function attempt(
   const { agent, task } = given;
   const settings = agent ? admitted(given, agent) : given;
   const [turns, effects]: [Turn[], Effect[]] = [[], []];
+  const hide = (text: string): string => redact(text, settings.secrets ?? []);
   let session: Session | undefined;
   try {
     session = await start(environment, task);
@@ -45,15 +46,15 @@ export async function attempt(
     const { status, answer, idle } = agent
       ? await (await import("./command/program.ts")).runOwnAgent(run, prompt, agent)
       : await runLoop(run, prompt);
-    const { reward, success, feedback = null, expected = null } = await session.verify(answer);
-    const [lowest, highest] = rewardRange(environment);
-    if (!(reward >= lowest && reward <= highest)) {
-      throw new Error(`The verifier gave ${reward}; a reward lies from ${lowest} to ${highest}.`);
-    }
+    const { reward, success, ...told } = await session.verify(answer);
+    checkReward(environment, reward);
+    const [feedback, expected] = [told.feedback, told.expected].map((text) =>
+      text ? hide(text) : (text ?? null),
+    );
     return { outcome: { status, reward, success, feedback, expected, turns, effects }, trouble: idle };
   } catch (error) {
     if (error instanceof ModelFailure || error instanceof EnvironmentDown) throw error;
-    const feedback = redact(messageOf(error), settings.secrets ?? []);
+    const feedback = hide(messageOf(error));
     return {
       outcome: { status: "error", reward: null, success: null, feedback, expected: null, turns, effects },
       trouble: error instanceof Breakdown ? feedback : undefined,

@@ -1,6 +1,6 @@
 /** Tries an environment without a model: one train task, from its start to its verdict. */
 import { InputError, messageOf } from "../core/errors.ts";
-import { type Environment, rewardRange, type Session, tasksOf } from "./environment.ts";
+import { checkReward, type Environment, type Session, tasksOf } from "./environment.ts";
 
 export interface EnvironmentCheck {
   taskId: string;
@@ -18,10 +18,7 @@ export async function checkEnvironment(environment: Environment): Promise<Enviro
   try {
     session = await environment.start(task);
     const { reward } = await session.verify("");
-    const [lowest, highest] = rewardRange(environment);
-    if (!(reward >= lowest && reward <= highest)) {
-      throw new Error(`it gave ${reward}, and a reward lies from ${lowest} to ${highest}.`);
-    }
+    checkReward(environment, reward);
     return { taskId: task.id, tools: session.tools.map(({ name }) => name), reward };
   } catch (error) {
     const step = session ? "its verifier fails on an empty reply" : "it does not start";

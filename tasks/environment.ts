@@ -57,6 +57,12 @@ export class EnvironmentDown extends Error {}
 
 export const rewardRange = (environment: Environment): [number, number] => environment.rewardRange ?? [0, 1];
 
+export function checkReward(environment: Environment, reward: number): void {
+  const [lowest, highest] = rewardRange(environment);
+  if (!(reward >= lowest && reward <= highest))
+    throw new Error(`The verifier gave ${reward}; a reward lies from ${lowest} to ${highest}.`);
+}
+
 export function tasksOf(environment: Environment, split: Split): Task[] {
   return environment.tasks.filter((task) => task.split === split);
 }

@@ -30,3 +30,7 @@ export const keyIn = <Key extends string>(kinds: Record<Key, unknown>, settings:
 
 export const oneOrMore = <T>(schema: z.ZodType<T>): z.ZodType<T | T[]> =>
   chosenBy((given) => (Array.isArray(given) ? z.array(schema).min(1) : schema));
+
+export const RewardRange = z
+  .tuple([z.number(), z.number()])
+  .refine(([lowest, highest]) => lowest < highest, "give the lowest reward, then the highest");

@@ -25,7 +25,7 @@ export function splitOfLabel(label: string | undefined, place: string): Split | 
 }
 
 /** 60% train, 20% validation, 20% test. It depends on `key` alone, so adding tasks moves none. */
-export function splitByHash(key: string): Split {
+function splitByHash(key: string): Split {
   const draw = randomOf("split", key)();
   return draw < 0.6 ? "train" : draw < 0.8 ? "validation" : "test";
 }

@@ -19,13 +19,14 @@ const UNSOLVABLE = "update_task_with_user_tools";
 const RAISES = "create_task_1_with_env_assertions";
 
 const [python, checkout] = process.argv.slice(2);
+const env = ["LITELLM_LOCAL_MODEL_COST_MAP", "TAU2_DATA_DIR"].filter((name) => name in process.env);
 for (const [domain, name] of [
   ["mock", "tasks.json"],
   ["telecom", "tasks_small.json"],
 ]) {
   const file = resolve(checkout, "data/tau2/domains", domain, name);
   const published: Published[] = JSON.parse(readFileSync(file, "utf8"));
-  const environment = await load({ command: [python, "-m", "coevo_tau2", domain, "--tasks", file] });
+  const environment = await load({ command: [python, "-m", "coevo_tau2", domain, "--tasks", file], env });
   const actionsOf = (task: Task) =>
     published.find(({ id }) => id === task.id)?.evaluation_criteria.actions ?? [];
   const reference = (task: Task): string[] =>

@@ -14,7 +14,7 @@ import type { Answer, Question } from "./api.ts";
 /** What processors are told of a call. */
 type Seen = Pick<Episode, "turn" | "tools" | "history">;
 
-export class EpisodeOver extends Error {
+class EpisodeOver extends Error {
   override message = "The episode is over.";
 }
 

@@ -8,7 +8,7 @@ import type { AgentSettings } from "./settings.ts";
 export const READ: Kind[] = ["prompt", "skill", "memory"];
 
 /** None of these rewrites the program's conversation, which is its own. */
-export const AT_ENDPOINT = [
+const AT_ENDPOINT = [
   "constrain-answer",
   "constrain-calls",
   "guard-tools",

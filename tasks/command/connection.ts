@@ -3,11 +3,14 @@ import { existsSync } from "node:fs";
 import { delimiter } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Child, startProgram, timerMs } from "../../core/process.ts";
+import { redact } from "../../core/secrets.ts";
+import { keysAmong, variablesOf } from "../../core/variables.ts";
 import { type Method, RESULTS, type Result } from "./messages.ts";
+import type { CommandSettings } from "./source.ts";
 
 const MAX_LINE_MIB = 256;
 const KEPT_CHARACTERS = 2000;
-const EXIT_MS = 5000;
+const EXIT_SECONDS = 5;
 
 /** From the source tree, and from dist/. */
 const BRIDGES = ["../../", "../../../"]
@@ -27,25 +30,25 @@ export class Connection {
   alive = true;
   readonly #child: Child;
   readonly #pending = new Map<unknown, Pending>();
+  readonly #secrets: string[];
   #requests = 0;
   #timer?: NodeJS.Timeout;
   /** The end of all that it wrote beside its replies. */
   #printed = "";
 
-  constructor(
-    readonly command: string[],
-    readonly timeout: number,
-  ) {
+  constructor(readonly settings: CommandSettings) {
+    const { command, env: named = [] } = settings;
+    this.#secrets = keysAmong(named);
     const PYTHONPATH = [process.env.PYTHONPATH, BRIDGES].filter(Boolean).join(delimiter);
     // With a fixed hash seed, every Python process makes the same tasks out of a set.
-    const env = { PYTHONHASHSEED: "0", ...process.env, PYTHONPATH };
+    const env = { PYTHONHASHSEED: "0", ...variablesOf(named), PYTHONPATH };
     this.#child = startProgram(command, { cwd: process.cwd(), env });
     let partial = "";
     this.#child.stdout.setEncoding("utf8").on("data", (text: string) => {
       const lines = text.split("\n");
       lines[0] = partial + lines[0];
       partial = lines.pop() as string;
-      for (const line of lines) this.#read(line);
+      for (const line of lines) this.#read(redact(line, this.#secrets));
       if (partial.length <= MAX_LINE_MIB * 2 ** 20) return;
       partial = "";
       this.#fail(`wrote a line of more than ${MAX_LINE_MIB} MiB`);
@@ -67,19 +70,16 @@ export class Connection {
     if (!error) return data as Result<M>;
     const [{ path, message }] = error.issues;
     throw new Error(
-      `${this.command[0]} answered "${method}" with a bad ${["result", ...path].join(".")}: ${message}`,
+      `${this.settings.command[0]} answered "${method}" with a bad ${["result", ...path].join(".")}: ${message}`,
     );
   }
 
-  async close(): Promise<void> {
-    this.#child.stdin.end();
-    const timer = setTimeout(this.#child.kill, EXIT_MS);
-    await this.#child.ended;
-    clearTimeout(timer);
+  close(): Promise<void> {
+    return this.#child.close(EXIT_SECONDS);
   }
 
   #note(text: string): void {
-    this.#printed = (this.#printed + text).slice(-KEPT_CHARACTERS);
+    this.#printed = redact(this.#printed + text, this.#secrets).slice(-KEPT_CHARACTERS);
   }
 
   #read(line: string): void {
@@ -97,7 +97,9 @@ export class Connection {
     if (reply.error == null) return void pending.resolve(reply.result);
     const cause = typeof reply.error === "string" ? reply.error : JSON.stringify(reply.error);
     pending.reject(
-      new Error(`${this.command[0]} failed in "${pending.method}": ${cause.slice(-KEPT_CHARACTERS)}`),
+      new Error(
+        `${this.settings.command[0]} failed in "${pending.method}": ${cause.slice(-KEPT_CHARACTERS)}`,
+      ),
     );
   }
 
@@ -106,8 +108,9 @@ export class Connection {
     clearTimeout(this.#timer);
     if (this.#pending.size === 0) return;
     this.#timer = setTimeout(
-      () => this.#fail(`gave no reply for ${this.timeout} s (each must be one line of JSON, flushed)`),
-      timerMs(this.timeout),
+      () =>
+        this.#fail(`gave no reply for ${this.settings.timeout} s (each must be one line of JSON, flushed)`),
+      timerMs(this.settings.timeout),
     );
   }
 
@@ -118,7 +121,9 @@ export class Connection {
     this.#child.kill();
     const [oldest, ...others] = this.#pending.values();
     this.#pending.clear();
-    oldest?.reject(new Error(`${this.command[0]} ${cause} in "${oldest.method}".\n${this.#printed}`.trim()));
+    oldest?.reject(
+      new Error(`${this.settings.command[0]} ${cause} in "${oldest.method}".\n${this.#printed}`.trim()),
+    );
     for (const { reject } of others) reject(new Lost());
   }
 }

@@ -17,7 +17,7 @@ export async function startEpisode(slot: Slot, task: string, highest: number): P
     for (const { method, fields, result } of past) {
       if (isDeepStrictEqual(await connection.ask(method, { episode, ...fields }), result)) continue;
       throw new Error(
-        `${slot.command[0]} was restarted during this episode, and then played it differently.`,
+        `${slot.settings.command[0]} was restarted during this episode, and then played it differently.`,
       );
     }
   }

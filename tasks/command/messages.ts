@@ -1,5 +1,6 @@
 /** What the program may answer. A null stands for a missing field, as many languages write it. */
 import { z } from "zod";
+import { RewardRange } from "../source.ts";
 import { splitNamed } from "../splits.ts";
 
 const optional = <T extends z.ZodType>(schema: T) =>
@@ -8,10 +9,6 @@ const withDefault = <T extends z.ZodType>(schema: T, fallback: z.output<T>) =>
   schema.nullish().transform((value) => value ?? fallback);
 
 const Name = z.union([z.string().min(1), z.int()], "give text or a whole number").transform(String);
-
-export const RewardRange = z
-  .tuple([z.number(), z.number()])
-  .refine(([lowest, highest]) => lowest < highest, "give the lowest reward, then the highest");
 
 const Listing = z.object({
   tasks: z.array(

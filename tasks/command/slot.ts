@@ -4,6 +4,7 @@ import { hashOf } from "../../core/random.ts";
 import { EnvironmentDown } from "../environment.ts";
 import { Connection } from "./connection.ts";
 import type { Result } from "./messages.ts";
+import type { CommandSettings } from "./source.ts";
 
 export class Slot {
   /** How many are under way. */
@@ -14,14 +15,11 @@ export class Slot {
   #ready?: Promise<void>;
   #closed = false;
 
-  constructor(
-    readonly command: string[],
-    readonly timeout: number,
-  ) {}
+  constructor(readonly settings: CommandSettings) {}
 
   /** Starts a process, and asks for its tasks. */
   async list(): Promise<Result<"tasks">> {
-    const connection = new Connection(this.command, this.timeout);
+    const connection = new Connection(this.settings);
     this.#connection = connection;
     return connection.ask("tasks").catch(async (error) => {
       await connection.close();
@@ -30,7 +28,7 @@ export class Slot {
   }
 
   async connect(): Promise<Connection> {
-    if (this.#closed) throw new EnvironmentDown(`${this.command[0]} has been closed.`);
+    if (this.#closed) throw new EnvironmentDown(`${this.settings.command[0]} has been closed.`);
     if (!this.#connection?.alive) this.#ready = this.#restart();
     const connection = this.#connection as Connection;
     await this.#ready;
@@ -43,7 +41,7 @@ export class Slot {
     });
     if (hashOf(listing) === this.digest) return;
     throw new EnvironmentDown(
-      `tasks.command: a new process of ${this.command[0]} lists other tasks than the first did. Seed what makes them.`,
+      `tasks.command: a new process of ${this.settings.command[0]} lists other tasks than the first did. Seed what makes them.`,
     );
   }
 

@@ -70,11 +70,8 @@ export class Shell {
   }
 
   /** Returns once the sandbox has ended. */
-  async close(): Promise<void> {
-    this.#child.stdin.end();
-    const timer = setTimeout(this.#child.kill, timerMs(PATIENCE / 10));
-    await this.#child.ended;
-    clearTimeout(timer);
+  close(): Promise<void> {
+    return this.#child.close(PATIENCE / 10);
   }
 
   /** What background processes wrote since the last command comes with this one, as in a terminal. */

@@ -4,6 +4,7 @@ import { programVersion } from "../../core/files.ts";
 import { hashOf } from "../../core/random.ts";
 import type { ToolSpec } from "../../core/types.ts";
 import type { ToolResult } from "../environment.ts";
+import { foreignTool } from "../foreign-tools.ts";
 import { openFolder } from "../own/folder.ts";
 import type { Tool } from "../tools.ts";
 import { type Connection, connect, serverName } from "./connection.ts";
@@ -35,8 +36,6 @@ function linkTo(open: () => Promise<Connection>): Link {
   }
   return {
     async call(name, args) {
-      if (typeof args !== "object" || args === null || Array.isArray(args))
-        return { text: "The arguments must be a JSON object.", error: true };
       current ??= open();
       const connection = current;
       try {
@@ -75,7 +74,7 @@ export async function openServers(settings: ServerSettings[], timeout: number): 
     servers.push({
       server,
       specs: await toolsOf(server, timeout),
-      code: "command" in server ? await programVersion(server.command) : null,
+      code: "command" in server ? await programVersion(server.command, server.cwd) : null,
       shared: server.shared ? linkTo(() => connect(server, sharedFolder.path, timeout)) : undefined,
     });
   }
@@ -94,7 +93,8 @@ export async function openServers(settings: ServerSettings[], timeout: number): 
         for (const spec of specs) {
           const tool: Tool = { spec, run: (args) => link.call(spec.name, args) };
           all.push(tool);
-          if (server.tools?.includes(spec.name) ?? true) offered.push(tool);
+          if (server.tools?.includes(spec.name) ?? true)
+            offered.push(foreignTool(spec, (args) => link.call(spec.name, args)));
         }
       }
       return { offered, all, close: async () => void (await Promise.all(own.map((link) => link.close()))) };

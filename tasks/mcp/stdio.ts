@@ -6,7 +6,7 @@ import { messageOf } from "../../core/errors.ts";
 import { type Child, type StartOptions, startProgram } from "../../core/process.ts";
 
 /** How long it has to end by itself once its input is closed. */
-const GRACE_MS = 1000;
+const GRACE_SECONDS = 1;
 const KEPT_CHARACTERS = 20_000;
 
 export class ProgramTransport implements Transport {
@@ -64,11 +64,6 @@ export class ProgramTransport implements Transport {
   }
 
   async close(): Promise<void> {
-    const child = this.#child;
-    if (!child) return;
-    child.stdin.end();
-    const timer = setTimeout(child.kill, GRACE_MS);
-    await child.ended;
-    clearTimeout(timer);
+    await this.#child?.close(GRACE_SECONDS);
   }
 }

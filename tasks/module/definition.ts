@@ -2,6 +2,7 @@
 import { z } from "zod";
 import { InputError, messageOf } from "../../core/errors.ts";
 import type { Entry } from "../own/entry.ts";
+import { RewardRange } from "../source.ts";
 import { splitOfLabel } from "../splits.ts";
 import type { EnvironmentDefinition } from "./define.ts";
 import { importModule } from "./import.ts";
@@ -19,10 +20,7 @@ const Definition = z.strictObject(
   {
     tasks: z.unknown().optional(),
     start: callable("give a function, in the default export"),
-    rewardRange: z
-      .tuple([z.number(), z.number()])
-      .refine(([lowest, highest]) => lowest < highest, "give the lowest reward, then the highest")
-      .optional(),
+    rewardRange: RewardRange.optional(),
     concurrency: z.int().positive().optional(),
     close: callable("give a function").optional(),
   },

@@ -45,7 +45,13 @@ async function mcpActions(socket: Socket): Promise<Actions> {
     })),
     actionOf: (name, args) => ({ type: "call_tool", tool_name: name, arguments: args }),
     resultOf({ observation: { result = null, error } }) {
-      if (error) return { text: asText((error as { message?: string }).message ?? error), error: true };
+      if (error) {
+        const { message, error_type: kind } = error as { message?: string; error_type?: string };
+        const text = asText(message ?? error);
+        if (kind === "timeout" || kind === "transport_error")
+          throw new Error(`The server's tool failed: ${text}`);
+        return { text, error: true };
+      }
       const { data } = McpResult.safeParse(result);
       return {
         text: data?.content.map(({ text }) => text).join("\n") ?? asText(result),

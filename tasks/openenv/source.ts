@@ -1,7 +1,6 @@
 /** An OpenEnv server. A task is the arguments of one reset, and an episode is one WebSocket. */
 import { z } from "zod";
-import { RewardRange } from "../command/messages.ts";
-import { defineSource } from "../source.ts";
+import { defineSource, RewardRange } from "../source.ts";
 
 const MAX_RESETS = 100_000;
 

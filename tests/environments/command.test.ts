@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
-import { expect, test } from "vitest";
+import { join, relative } from "node:path";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { InputError } from "../../core/errors.ts";
 import { loadConfig } from "../../pipeline/config.ts";
 import { evaluate } from "../../pipeline/evaluate.ts";
@@ -100,4 +100,24 @@ test("a task's version follows the script's text, and not its place or other arg
   const version = await versionOf(PROGRAM);
   expect(await versionOf(write(scratch(), "moved.mjs", text), "--size=9")).toBe(version);
   expect(await versionOf(write(scratch(), "edited.mjs", `${text}// edited`))).not.toBe(version);
+});
+
+test("the program gets only the variables that are named, and their keys are blanked", async () => {
+  vi.stubEnv("MODEL_KEY", "the-model's-secret");
+  vi.stubEnv("SHOP_TOKEN", "the-shop's-secret");
+  vi.stubEnv("SHOP_REGION", "north-by-north-west");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const [session] = await sessions(await open([], { env: ["SHOP_TOKEN", "SHOP_REGION"] }), 1);
+  const { MODEL_KEY, SHOP_TOKEN, SHOP_REGION } = JSON.parse((await session.call("env", {})).text);
+  expect([MODEL_KEY, SHOP_TOKEN, SHOP_REGION]).toEqual([undefined, "[redacted]", "north-by-north-west"]);
+  await expect(open([], { env: ["NEVER_SET"] })).rejects.toThrow(/tasks.env: .*NEVER_SET is not set/);
+});
+
+test("a changed program is noticed, also where it is named without ./", async () => {
+  const dir = scratch();
+  async function versionOf(comment) {
+    const path = write(dir, "env.mjs", `${readFileSync(PROGRAM, "utf8")}// ${comment}`);
+    return (await load({ command: ["node", relative(".", path)] })).tasks[0].version;
+  }
+  expect(await versionOf("one")).not.toBe(await versionOf("two"));
 });

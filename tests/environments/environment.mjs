@@ -9,7 +9,7 @@ if (fault === "dies" || (fault === "dies-again" && isAgain)) throw new Error("no
 console.log('Loading...\n{"id": 1, "method": "echoed"}\n42\nnull');
 
 const counts = new Map();
-const tools = ["add", "crash", "hang", "throw", "pid", "flood", "open"].map((name) => ({ name }));
+const tools = ["add", "crash", "hang", "throw", "pid", "flood", "open", "env"].map((name) => ({ name }));
 const methods = {
   tasks: () => ({
     tasks: [
@@ -26,6 +26,7 @@ const methods = {
     if (name === "crash") process.exit(7);
     if (name === "throw") throw new Error("the database is locked");
     while (name === "hang");
+    if (name === "env") return { text: JSON.stringify(process.env) };
     if (name !== "add")
       return { text: `${{ pid: process.pid, flood: "é".repeat(3e5), open: counts.size }[name]}` };
     counts.set(episode, counts.get(episode) + n);

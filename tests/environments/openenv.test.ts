@@ -5,6 +5,7 @@ import { createServer } from "node:http";
 import { expect, onTestFinished, test } from "vitest";
 import { InputError } from "../../core/errors.ts";
 import { EnvironmentDown } from "../../tasks/environment.ts";
+import { actionsOf } from "../../tasks/openenv/actions.ts";
 import { load } from "./support.ts";
 
 const SCHEMA = { action: { properties: { say: { type: "string" }, metadata: {} }, required: ["say"] } };
@@ -88,4 +89,12 @@ test("resets that do not make tasks are refused", async () => {
   expect(new Set(tasks.map(({ split }) => split)).size).toBe(3);
   const listed = await load({ openenv: alike, resets: [{ word: "a", split: "dev" }], hiddenState: true });
   expect(listed.tasks).toMatchObject([{ id: 'word="a"', split: "validation" }]);
+});
+
+test("a tool that times out on the server is an error, and a bad call is the agent's to read", async () => {
+  const socket = { ask: async () => ({ observation: { tools: [] } }) };
+  const { resultOf } = await actionsOf({ action: { title: "Action", properties: {} } }, socket);
+  const failed = (error_type) => resultOf({ observation: { error: { error_type, message: "No." } } });
+  expect(failed("invalid_args")).toEqual({ text: "No.", error: true });
+  for (const kind of ["timeout", "transport_error"]) expect(() => failed(kind)).toThrow(/tool failed: No/);
 });

@@ -1,7 +1,10 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { expect, test, vi } from "vitest";
+import { programVersion } from "../../core/files.ts";
 import { runProgram } from "../../core/process.ts";
-import { scratch } from "../buffer/setup.ts";
+import { ROOT, scratch, write } from "../buffer/setup.ts";
 import { isAlive } from "./support.ts";
 
 const sh = (script, options = {}) =>
@@ -34,4 +37,29 @@ test.runIf(process.platform === "linux")("an abort ends a child in a session of 
   stop.abort();
   expect(await run).toMatchObject({ timedOut: false, exitCode: undefined });
   await vi.waitFor(() => expect(isAlive(pid)).toBe(false), 30_000);
+});
+
+test("a program and its children do not outlive a kill -9 of ours", async () => {
+  const cwd = scratch();
+  const code = `import { runProgram } from "./core/process.ts";
+    void runProgram(["sh", "-c", "sleep 60 & echo $$ $! > p; mv p pids; wait"], { cwd: process.argv[1], env: process.env, input: "", timeout: 60 });
+    console.log("started");`;
+  const ours = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", code, cwd], {
+    cwd: ROOT,
+  });
+  await once(ours.stdout, "data");
+  const pids = await vi.waitFor(() => readFileSync(`${cwd}/pids`, "utf8").match(/\d+/g), 30_000);
+  expect(pids.map(isAlive)).toEqual([true, true]);
+  ours.kill("SIGKILL");
+  await vi.waitFor(() => expect(pids.map(isAlive)).toEqual([false, false]), 30_000);
+});
+
+test("a program's version follows its script, and not its interpreter", async () => {
+  const versionOf = (interpreter, script) => {
+    const dir = scratch();
+    write(dir, "server.py", script);
+    return programVersion([write(dir, "bin/python3", interpreter), "server.py"], dir);
+  };
+  expect(await versionOf("3.12", "a")).toBe(await versionOf("3.13", "a"));
+  expect(await versionOf("3.12", "a")).not.toBe(await versionOf("3.12", "b"));
 });

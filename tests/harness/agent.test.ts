@@ -154,3 +154,16 @@ test("a harness's version follows its content, however the files were saved", as
   const rivals = { "processors/constrain-calls.yaml": "", "processors/repair-calls.yaml": "" };
   await expect(version("One", rivals)).rejects.toThrow(/cannot stand beside/);
 });
+
+test("a key that a verifier tells is not stored", async () => {
+  const verify = () => ({
+    reward: 0,
+    success: false,
+    feedback: "401 for our-own-key",
+    expected: "our-own-key",
+  });
+  expect(await run({ verify, secrets: ["our-own-key"] })).toMatchObject({
+    feedback: "401 for [redacted]",
+    expected: "[redacted]",
+  });
+});
