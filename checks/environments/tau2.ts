@@ -2,6 +2,7 @@
  * tau2-bench's solo tasks through the bridge: the reference actions, none, and each task with another's.
  * Usage: PYTHON CHECKOUT, where PYTHON has that checkout of sierra-research/tau2-bench installed.
  */
+import { createHash } from "node:crypto";
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { formatCall } from "../../harness/protocol.ts";
@@ -13,10 +14,12 @@ interface Published {
   evaluation_criteria: { actions: { name: string; arguments: Record<string, unknown> }[] | null };
 }
 
+const idOf = (published: string): string => createHash("sha256").update(published).digest("hex").slice(0, 12);
+
 /** Its assertion wants a notification dismissed, and its database check wants it as the reference leaves it: unread. */
-const UNSOLVABLE = "update_task_with_user_tools";
+const UNSOLVABLE = idOf("update_task_with_user_tools");
 /** Its assertion raises an exception unless the agent has created a task. */
-const RAISES = "create_task_1_with_env_assertions";
+const RAISES = idOf("create_task_1_with_env_assertions");
 
 const [python, checkout] = process.argv.slice(2);
 const env = ["LITELLM_LOCAL_MODEL_COST_MAP", "TAU2_DATA_DIR"].filter((name) => name in process.env);
@@ -28,7 +31,7 @@ for (const [domain, name] of [
   const published: Published[] = JSON.parse(readFileSync(file, "utf8"));
   const environment = await load({ command: [python, "-m", "coevo_tau2", domain, "--tasks", file], env });
   const actionsOf = (task: Task) =>
-    published.find(({ id }) => id === task.id)?.evaluation_criteria.actions ?? [];
+    published.find(({ id }) => idOf(id) === task.id)?.evaluation_criteria.actions ?? [];
   const reference = (task: Task): string[] =>
     actionsOf(task).map((action) => formatCall(action.name, action.arguments));
   const { tasks } = environment;

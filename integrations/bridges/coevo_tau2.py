@@ -77,15 +77,15 @@ def main() -> None:
     else:
         splits = registry.get_task_splits_loader(domain)
         loaded, official = registry.get_tasks_loader(domain)(), splits() if splits else {}
-    solo = {task.id: task for task in loaded if is_solo(task)}
+    # A published id names the hidden fault, and agents and processors can read ids, so only its hash is given.
+    solo = {hashlib.sha256(task.id.encode()).hexdigest()[:12]: task for task in loaded if is_solo(task)}
     policy = registry.get_env_constructor(domain)(solo_mode=True).get_policy()
     tasks: list[Json] = []
     for key, task in solo.items():
-        name = hashlib.sha256(key.encode()).hexdigest()
-        split = next((label for label in ("train", "test") if key in official.get(label, ())), None)
+        split = next((label for label in ("train", "test") if task.id in official.get(label, ())), None)
         content = hashlib.sha256(f"{release} {policy} {task.model_dump_json()}".encode()).hexdigest()
-        # Tasks share tickets, and differ in the hidden fault. An id names that fault, so only its hash is shown.
-        tasks.append({"id": key, "prompt": f"{task.ticket} ({name[:8]})", "split": split, "version": content})
+        # Tasks share tickets, and differ in the hidden fault.
+        tasks.append({"id": key, "prompt": f"{task.ticket} ({key[:8]})", "split": split, "version": content})
     serve(tasks, lambda key: Ticket(domain, solo[key]))
 
 
