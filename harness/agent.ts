@@ -11,7 +11,7 @@ import {
 } from "../tasks/environment.ts";
 import { noteBreakdown, noteWorking } from "./breakdown.ts";
 import { admitted, inSlot } from "./command/admit.ts";
-import { Breakdown, closeSession, type EpisodeSettings, ModelFailure, Run } from "./episode.ts";
+import { closeSession, type EpisodeSettings, ModelFailure, Run } from "./episode.ts";
 import { runLoop } from "./loop.ts";
 
 export type { EpisodeSettings };
@@ -26,7 +26,7 @@ async function start(environment: Environment, task: Task): Promise<Session> {
     return await environment.start(task);
   } catch (cause) {
     if (cause instanceof EnvironmentDown) throw cause;
-    throw new Breakdown(`The task could not start: ${messageOf(cause)}`, { cause });
+    throw new Error(`The task could not start: ${messageOf(cause)}`, { cause });
   }
 }
 
@@ -57,7 +57,7 @@ export async function attempt(
     const feedback = hide(messageOf(error));
     return {
       outcome: { status: "error", reward: null, success: null, feedback, expected: null, turns, effects },
-      trouble: error instanceof Breakdown ? feedback : undefined,
+      trouble: feedback,
     };
   } finally {
     await closeSession(session, settings.secrets);

@@ -32,9 +32,6 @@ export interface EpisodeSettings {
 /** The model itself is down. That says nothing of the episode, so it stops the run instead. */
 export class ModelFailure extends Error {}
 
-/** The episode could not start, or the user's program did not get through it. */
-export class Breakdown extends Error {}
-
 /** `idle` says so where the user's program called no model. */
 export type Ending = Events["task_end"] & { idle?: string };
 

@@ -31,7 +31,7 @@ export async function checkAgent(
     secrets,
   });
   const { turns, status, feedback } = outcome;
-  if (turns.length === 0) throw new InputError(`agent.command, on ${task.id}: ${trouble ?? feedback}`);
+  if (turns.length === 0) throw new InputError(`agent.command, on ${task.id}: ${trouble}`);
   const sent = turns.flatMap(({ messages }) => messages.map(({ content }) => content)).join("\n");
   const lines = linesOnlyIn(harness.system);
   const isUnread = lines.length > 0 && !lines.some((line) => sent.includes(line));

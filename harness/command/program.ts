@@ -6,7 +6,7 @@ import { runProgram } from "../../core/process.ts";
 import { redact } from "../../core/secrets.ts";
 import { variablesOf } from "../../core/variables.ts";
 import { clip } from "../aegis/meta/budget.ts";
-import { Breakdown, type Ending, type Run } from "../episode.ts";
+import type { Ending, Run } from "../episode.ts";
 import { MODEL } from "./api.ts";
 import { Conversation } from "./conversation.ts";
 import { type Endpoint, openEndpoint } from "./endpoint.ts";
@@ -58,17 +58,17 @@ async function converse(conversation: Conversation, agent: AgentSettings, root: 
   const details = [endpoint.refusal && `Its last refused request: ${endpoint.refusal}`, errors.trim()]
     .map((text) => (text ? `\n${clip(redact(text, hidden), SHOWN_ERRORS)}` : ""))
     .join("");
-  if (timedOut) throw new Breakdown(`The agent was stopped after ${agent.timeout} s.${details}`);
+  if (timedOut) throw new Error(`The agent was stopped after ${agent.timeout} s.${details}`);
   if (exitCode !== 0) {
     const hint = errors.includes(work)
       ? "\nIt starts in an empty folder: name its files ./NAME, or set agent.cwd."
       : "";
-    throw new Breakdown(`The agent ended with code ${exitCode ?? "none"}.${details}${hint}`);
+    throw new Error(`The agent ended with code ${exitCode ?? "none"}.${details}${hint}`);
   }
   // Whatever it made of that, its reward would say nothing of the harness or the model.
-  if (endpoint.unserved) throw new Breakdown(`The agent ended on a call that coevo cannot serve.${details}`);
+  if (endpoint.unserved) throw new Error(`The agent ended on a call that coevo cannot serve.${details}`);
   if (agent.answer === "stdout" && output.length === MAX_ANSWER_CHARACTERS)
-    throw new Breakdown(`The agent printed ${MAX_ANSWER_CHARACTERS} characters or more as its answer.`);
+    throw new Error(`The agent printed ${MAX_ANSWER_CHARACTERS} characters or more as its answer.`);
   const answer = agent.answer === "stdout" ? redact(output, hidden).trim() : (last?.content ?? null);
   const idle = last ? undefined : `The agent called no model at OPENAI_BASE_URL.${details}`;
   return { status: last?.cutOff ? "truncated" : "completed", answer, idle };

@@ -6,7 +6,7 @@ async function init(dir: string, { template }: { template: string }): Promise<vo
   const { shellWord } = await import("./summary.ts");
   const files = await initCampaign(dir, template);
   const names = new Set(files.map((path) => join(dir, relative(dir, path).split(sep)[0])));
-  console.log(`Wrote ${[...names].join(", ")}.\nEdit them, or run them as they are:`);
+  console.log(`Wrote ${[...names].join(", ")}.\nSee the top of coevo.yaml for what it needs, and then:`);
   console.log(`  npx coevo run ${shellWord(join(dir, "coevo.yaml"))}`);
 }
 

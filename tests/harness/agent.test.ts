@@ -167,3 +167,33 @@ test("a key that a verifier tells is not stored", async () => {
     expected: "[redacted]",
   });
 });
+
+test.each(["verify", "call"])(
+  "a %s that fails on every task stops the run, and on one task only that episode",
+  async (part) => {
+    const tasks = ["a", "b", "c"].map((id) => ({ id, prompt: id, split: "train" }));
+    const failingOn = (ids) => ({
+      tasks,
+      fingerprint: "",
+      start: ({ id }) => ({
+        tools: [{ name: "go", description: "", parameters: {}, final: true }],
+        call: () => ({ text: "" }),
+        verify: () => ({ reward: 1, success: true }),
+        ...(ids.includes(id) && { [part]: () => Promise.reject(new Error("no such table")) }),
+      }),
+    });
+    const settings = {
+      harness: harnessOf({ "system.md": "Go." }),
+      model: scriptedModel(() => "go()"),
+      task: tasks[0],
+      seed: 0,
+      temperature: 1,
+      maxTokens: 9,
+      maxTurns: 2,
+    };
+    await expect(runEpisode(failingOn(["a", "b", "c"]), settings)).rejects.toThrow(
+      /none worked.*no such table/,
+    );
+    expect(await runEpisode(failingOn(["a"]), settings)).toMatchObject({ status: "error", reward: null });
+  },
+);
