@@ -18,7 +18,7 @@ import { campaignStatus } from "./status.ts";
 import type { TaskSet } from "./task-set.ts";
 import { asWriter } from "./writer.ts";
 
-export { asWriter, checkCampaign };
+export { checkCampaign };
 
 export interface Campaign extends Roles {
   config: Config;
@@ -56,7 +56,7 @@ export function runCampaign(config: Config, options: RunOptions): Promise<CycleR
   return asWriter(config, options, async (campaign, { cycles, plan, addCycle }) => {
     const { isDone, once } = options;
     const last = once ? Math.max(1, cycles.length) : config.cycles;
-    await plan(last);
+    await plan(isDone ? null : last);
     // The usage of a cycle under way may already meet `isDone`, and that cycle has yet to be measured.
     const goesOn = async (): Promise<boolean> =>
       isDone

@@ -14,6 +14,7 @@ import { GateSettings } from "../harness/gate/settings.ts";
 import { Endpoint } from "../models/http/settings.ts";
 import { TaskSettings } from "../tasks/sources.ts";
 import { BudgetSettings } from "./budget/caps.ts";
+import { MODES } from "./modes.ts";
 import { QueueSettings } from "./queue/settings.ts";
 
 const count = z.int().positive();
@@ -38,7 +39,7 @@ const Settings = z.strictObject({
     .record(ModelName, Endpoint, "name each endpoint with a word other than policy and meta")
     .default({}),
   cycles: z.int().nonnegative().default(6),
-  mode: z.enum(["co-evolve", "harness-only", "model-only", "frozen"]).default("co-evolve"),
+  mode: z.enum(MODES).default("co-evolve"),
   seed: z.int().default(0),
   rollout: z
     .strictObject({
@@ -98,3 +99,7 @@ export const trains = ({ mode }: Config): boolean => mode === "co-evolve" || mod
 /** Whether a validation or test episode comes out the same each time it runs. A server's never quite does. */
 export const isDeterministic = ({ policy, rollout }: Config): boolean =>
   policy.provider === "embedded" && rollout.evalTemperature === 0;
+export const temperaturesOf = ({ rollout }: Config): number[] => [
+  rollout.temperature,
+  rollout.evalTemperature,
+];

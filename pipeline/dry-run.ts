@@ -55,7 +55,7 @@ function checksOf(config: Config, dir: string, { environment, harness }: Inputs)
   if (queue) {
     checks.queue = async () => {
       const census = await (await import("./queue/check.ts")).checkQueue(config, environment);
-      return [`${census?.workers} workers`, ...(census?.unlike ?? [])].join("; ");
+      return [`workers that can run its episodes: ${census?.workers}`, ...(census?.unlike ?? [])].join("; ");
     };
   }
   return checks;

@@ -126,14 +126,8 @@ async function evaluateOn(
   );
   const buffer = { read: async () => [], append: async () => {} };
   const agent = { harness, model: await roles.policy.serve(modelVersion) };
-  const site = {
-    ...roles,
-    config: options.policy ? { ...config, queue: undefined } : config,
-    dir,
-    environment,
-    emit,
-  };
-  const executor = await openExecutor(site);
+  const site = { ...roles, config, dir, environment, emit };
+  const executor = await openExecutor(site, options.policy);
   const episodes = await rollouts({ ...site, buffer, executor }, cycle, "measure", agent, jobs).finally(() =>
     executor.close(),
   );

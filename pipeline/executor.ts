@@ -1,6 +1,7 @@
 /** Where episodes run: in this process, or on workers. */
 import { type EpisodeSettings, type Outcome, runEpisode } from "../harness/agent.ts";
 import type { Campaign } from "./campaign.ts";
+import type { Policy } from "./policy.ts";
 import type { WorkerOptions } from "./queue/worker.ts";
 
 /** One episode to run. Its id names it for good, so an executor may give an outcome that it kept. */
@@ -36,9 +37,10 @@ export function inProcess({ config, environment, models, secrets }: Omit<Site, "
   };
 }
 
-export async function openExecutor(site: Site): Promise<Executor> {
+/** No worker has a policy that was `given` in place of the config's. */
+export async function openExecutor(site: Site, given?: Policy): Promise<Executor> {
   const { queue } = site.config;
-  return queue ? (await import("./queue/open.ts")).openQueue(site, queue) : inProcess(site);
+  return queue && !given ? (await import("./queue/open.ts")).openQueue(site, queue) : inProcess(site);
 }
 
 /** Runs episodes for the campaigns on the config's queue, until its signal aborts. */

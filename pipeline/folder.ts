@@ -13,8 +13,8 @@ const FORMAT = 1;
 
 export interface Manifest {
   format: number;
-  /** How many cycles the last run was asked for. */
-  cycles: number;
+  /** How many cycles the last run was asked for. Null until a run that ends by another rule has ended. */
+  cycles: number | null;
   /** By dotted key, the settings that cannot change without spoiling the curve. */
   fixed: Record<string, unknown>;
 }
@@ -41,13 +41,22 @@ export async function readManifest(dir: string): Promise<Manifest | null> {
   return manifest;
 }
 
+/** A line for each of the settings that has another value now. */
+export function changesIn(
+  before: Record<string, unknown>,
+  now: Record<string, unknown>,
+  keys = Object.keys(before),
+): string[] {
+  return keys
+    .filter((key) => before[key] !== now[key])
+    .map((key) => `  ${key}: was ${before[key]}, is now ${now[key]}`);
+}
+
 /** Refuses a folder whose campaign began with other fixed settings. */
 export async function checkSame(dir: string, fixed: Manifest["fixed"]): Promise<void> {
   const manifest = await readManifest(dir);
   if (!manifest) return;
-  const changes = Object.entries({ agent: "none", ...manifest.fixed })
-    .filter(([key, value]) => fixed[key] !== value)
-    .map(([key, value]) => `  ${key}: was ${value}, is now ${fixed[key]}`);
+  const changes = changesIn({ agent: "none", ...manifest.fixed }, fixed);
   if (manifest.fixed.tasks !== fixed.tasks)
     changes.push(
       "  (It has recorded only a hash of its tasks. After one run with them, tasks may be added and changed.)",
@@ -59,7 +68,11 @@ export async function checkSame(dir: string, fixed: Manifest["fixed"]): Promise<
   }
 }
 
-export function writeManifest(dir: string, cycles: number, fixed: Manifest["fixed"]): Promise<void> {
+export function writeManifest(
+  dir: string,
+  cycles: Manifest["cycles"],
+  fixed: Manifest["fixed"],
+): Promise<void> {
   return writeJson(join(dir, "campaign.json"), { format: FORMAT, cycles, fixed } satisfies Manifest);
 }
 

@@ -8,9 +8,10 @@ import type { HarnessSet } from "../harness/variants.ts";
 import { type Endpoint, keyVariable } from "../models/http/settings.ts";
 import type { Model } from "../models/model.ts";
 import type { Meter } from "./budget/meter.ts";
-import { type Config, evolves, trains } from "./config.ts";
+import { type Config, evolves, temperaturesOf, trains } from "./config.ts";
 import type { Listener } from "./events.ts";
 import type { Policy } from "./policy.ts";
+import { passwordsOf } from "./queue/settings.ts";
 
 export interface Roles {
   policy: Policy;
@@ -36,10 +37,12 @@ export function secretsOf(config: Config): string[] {
     (endpoint) => (endpoint && keyVariable(endpoint)) ?? [],
   );
   const passed = [...(config.evolve.command?.env ?? []), ...(config.agent?.env ?? [])];
-  return [...variables.flatMap((name) => process.env[name]?.trim() ?? []), ...keysAmong(passed)];
+  return [
+    ...variables.flatMap((name) => process.env[name]?.trim() ?? []),
+    ...keysAmong(passed),
+    ...passwordsOf(config.queue),
+  ];
 }
-
-const temperaturesOf = ({ rollout }: Config): number[] => [rollout.temperature, rollout.evalTemperature];
 
 /** Throws if the harness routes to a model that the config lacks, or holds what cannot act on its agent. */
 export function checkRoles({ models, agent }: Config, harness: HarnessSet): void {

@@ -11,7 +11,7 @@ export interface RunState {
   reason: string | null;
 }
 
-export interface ScheduleState {
+interface ScheduleState {
   pid: number;
   cron: string;
   timezone: string;

@@ -9,7 +9,7 @@ import { adaptersOf } from "../models/http/adapters.ts";
 import { connect } from "../models/http/connect.ts";
 import type { Endpoint } from "../models/http/settings.ts";
 import type { Model } from "../models/model.ts";
-import type { Config } from "./config.ts";
+import { type Config, temperaturesOf } from "./config.ts";
 import { BASE, type Policy } from "./policy.ts";
 
 type Command = Order["settings"]["command"];
@@ -21,7 +21,7 @@ export async function servedPolicy(
   dir: string,
 ): Promise<Policy> {
   const adapters = adaptersOf(endpoint);
-  const temperatures = [config.rollout.temperature, config.rollout.evalTemperature];
+  const temperatures = temperaturesOf(config);
   const folderOf = (version: string): string | null =>
     version === BASE ? null : join(dir, "models", version);
   const connected = new Map<string, Model>();

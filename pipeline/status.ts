@@ -18,8 +18,8 @@ interface Standing {
 
 export interface CampaignStatus extends Standing, Outlook {
   mode: string;
-  /** How many cycles the last run was asked for, after cycle 0. */
-  planned: number;
+  /** How many cycles the last run was asked for, after cycle 0. Null while it runs to a number of tokens. */
+  planned: number | null;
   trajectories: number;
   cycles: CycleRecord[];
   /** The id of the candidate that waits for approval. */
@@ -40,7 +40,17 @@ export function readCycles(buffer: ReplayBuffer): Promise<CycleRecord[]> {
   );
 }
 
-/** Opens a campaign's buffer for as long as `use` runs. */
+/** Opens a folder's buffer for as long as `use` runs. */
+export async function reading<T>(dir: string, use: (buffer: ReplayBuffer) => Promise<T>): Promise<T> {
+  const buffer = await ReplayBuffer.open(dir);
+  try {
+    return await use(buffer);
+  } finally {
+    await buffer.close();
+  }
+}
+
+/** Like `reading`, for a folder that must hold a campaign. */
 export async function withCampaign<T>(
   dir: string,
   use: (buffer: ReplayBuffer, manifest: Manifest) => Promise<T>,
@@ -48,12 +58,7 @@ export async function withCampaign<T>(
   const manifest = await readManifest(dir);
   if (!manifest)
     throw new InputError(`${dir} holds no campaign. Start one with coevo run, or give another --dir.`);
-  const buffer = await ReplayBuffer.open(dir);
-  try {
-    return await use(buffer, manifest);
-  } finally {
-    await buffer.close();
-  }
+  return reading(dir, (buffer) => use(buffer, manifest));
 }
 
 /** What the writer's own record says, where it says more than the buffer does. */
@@ -87,7 +92,7 @@ export function campaignStatus(dir: string): Promise<CampaignStatus> {
       if (waiting) return { state: "waiting", waitingFor: "approval" };
       if (scheduler.state)
         return scheduler.state.nextTick ? { state: "waiting", waitingFor: "tick" } : { state: "running" };
-      return { state: cycles.length > planned ? "finished" : "stopped" };
+      return { state: planned !== null && cycles.length > planned ? "finished" : "stopped" };
     }
     return {
       ...(ofRun ?? atRest()),

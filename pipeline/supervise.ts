@@ -1,13 +1,14 @@
 /** Around a run: holds the folder, records how the run ends, and tells the hook. */
 import { BudgetSpent, InputError, messageOf, Stopped } from "../core/errors.ts";
 import { redact } from "../core/secrets.ts";
+import { spentIn } from "./budget/caps.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
 import { readManifest } from "./folder.ts";
 import { Notices } from "./notices.ts";
 import { forgetDeadSchedule, type Holder, hold, type RunState } from "./run-state.ts";
 
-export interface Supervision {
+interface Supervision {
   /** Absolute. */
   dir: string;
   hook: Config["hook"];
@@ -24,12 +25,6 @@ export interface Run {
   notices: Notices;
   /** Call it once the inputs have passed, and before the first write. */
   begin(): Promise<void>;
-}
-
-/** A spent budget reaches us as the cause of a model's failure. */
-function spentIn(error: unknown): BudgetSpent | null {
-  if (error instanceof BudgetSpent) return error;
-  return error instanceof Error ? spentIn(error.cause) : null;
 }
 
 function endingOf(error: unknown): RunState["state"] {

@@ -25,8 +25,8 @@ interface Writer {
   campaign: Campaign;
   /** The finished ones. */
   cycles: CycleRecord[];
-  /** Records the cycle that the run is to end with. */
-  plan(last: number): Promise<void>;
+  /** Records the cycle that the run is to end with, if that is known. */
+  plan(last: number | null): Promise<void>;
   addCycle(options: CycleOptions): Promise<CycleRecord>;
 }
 
@@ -87,8 +87,8 @@ async function openWriter(
 
   await run.begin();
   const buffer = existing ?? (await openBuffer());
-  const plan = (last: number): Promise<void> => writeManifest(dir, last, fixed);
-  await plan(manifest?.cycles ?? config.cycles);
+  const plan: Writer["plan"] = (last) => writeManifest(dir, last, fixed);
+  await plan(manifest ? manifest.cycles : config.cycles);
   await saveConfig(dir, config);
   await saveHarness(dir, seed);
   const taskSet = await takeTasks(inputs, buffer, cycles.length, emit);
@@ -99,13 +99,8 @@ async function openWriter(
   const ledger = new FolderLedger(dir, await readTotals(buffer));
   const metered = meteredRoles(config, roles, meterOf(config.budget, ledger, signal));
   const parts = { ...metered, config, dir, buffer, environment, taskSet, seed, emit, ledger, signal };
-  // Workers are matched on all that their task files hold, and cannot have a policy that was given here.
-  const site = {
-    ...parts,
-    environment: all,
-    config: options.policy ? { ...config, queue: undefined } : config,
-  };
-  const campaign = { ...parts, executor: await openExecutor(site) };
+  // Workers are matched on all that their task files hold.
+  const campaign = { ...parts, executor: await openExecutor({ ...parts, environment: all }, options.policy) };
   closers.push(() => campaign.executor.close());
 
   async function publish(): Promise<void> {

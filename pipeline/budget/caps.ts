@@ -37,3 +37,9 @@ export function refuseIfSpent(budget: BudgetSettings, totals: Totals): void {
   const reason = verdict(budget, totals);
   if (reason) throw new BudgetSpent(reason);
 }
+
+/** A spent budget reaches us as the cause of a model's failure. */
+export function spentIn(error: unknown): BudgetSpent | null {
+  if (error instanceof BudgetSpent) return error;
+  return error instanceof Error ? spentIn(error.cause) : null;
+}

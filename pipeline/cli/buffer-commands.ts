@@ -1,11 +1,11 @@
 /** `coevo sql`, `import` and `prune`. */
 import { text } from "node:stream/consumers";
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { ImportOptions, ImportResult } from "../../buffer/import/import.ts";
 import { InputError } from "../../core/errors.ts";
 import { SPLITS } from "../../core/types.ts";
-import { dirOption } from "./options.ts";
+import { dirOption, wholeNumber } from "./options.ts";
 import { FORMATS, type OutputOptions, printQuery, printSchema } from "./query-output.ts";
 import { inert } from "./table.ts";
 
@@ -96,11 +96,6 @@ async function prune({ dir, beforeCycle, where, damaged, dryRun }: PruneOptions)
   });
 }
 
-function wholeNumber(value: string): number {
-  if (!/^\d+$/.test(value)) throw new InvalidArgumentError("Expected a whole number.");
-  return Number(value);
-}
-
 export function addBufferCommands(program: Command): void {
   program
     .command("sql")
@@ -134,7 +129,7 @@ export function addBufferCommands(program: Command): void {
     .command("prune")
     .description("delete trajectories from the buffer, for good")
     .addOption(dirOption())
-    .option("--before-cycle <n>", "those of earlier cycles", wholeNumber)
+    .option("--before-cycle <n>", "those of earlier cycles", wholeNumber(0))
     .option("--where <condition>", "those that meet a SQL condition on the trajectories view")
     .option("--dry-run", "only count them")
     .addOption(

@@ -1,8 +1,9 @@
 /** `coevo run`, `schedule` and `status`. */
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { InputError } from "../../core/errors.ts";
 import type { Config } from "../config.ts";
-import { dirOption, setOption } from "./options.ts";
+import { MODES } from "../modes.ts";
+import { dirOption, setOption, wholeNumber } from "./options.ts";
 import { stopSignal } from "./stop.ts";
 
 interface RunFlags {
@@ -84,11 +85,6 @@ async function status(flags: { dir: string; json?: boolean }): Promise<void> {
   console.log(parts.filter(Boolean).join("\n\n"));
 }
 
-function cycleCount(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1.");
-  return Number(text);
-}
-
 export function addCampaignCommands(program: Command): void {
   program
     .command("run")
@@ -96,14 +92,7 @@ export function addCampaignCommands(program: Command): void {
     .argument("<config>", "a YAML file")
     .addOption(dirOption())
     .option("--cycles <n>", "run until this many cycles exist")
-    .addOption(
-      new Option("--mode <mode>", "what to improve").choices([
-        "co-evolve",
-        "harness-only",
-        "model-only",
-        "frozen",
-      ]),
-    )
+    .addOption(new Option("--mode <mode>", "what to improve").choices(MODES))
     .option("--seed <n>", "the campaign's seed")
     .addOption(setOption())
     .addOption(new Option("--once", "add one cycle and exit, for cron, systemd or CI").conflicts("cycles"))
@@ -117,7 +106,7 @@ export function addCampaignCommands(program: Command): void {
     .requiredOption("--cron <expression>", 'the ticks, like "0 3 * * *"')
     .option("--timezone <name>", "like Europe/Berlin (default: this machine's)")
     .addOption(dirOption())
-    .option("--cycles <n>", "end once this many cycles exist (default: never)", cycleCount)
+    .option("--cycles <n>", "end once this many cycles exist (default: never)", wholeNumber(1))
     .addOption(setOption())
     .action(schedule);
   program

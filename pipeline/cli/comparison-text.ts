@@ -8,12 +8,15 @@ const decimals = (value: number): string => value.toFixed(3);
 const shown = ({ mean, low, high }: Estimate, show = points, unit = ""): string =>
   `${show(mean)}${unit} (${show(low)} to ${show(high)})`;
 
-function verdict(first: Arm, { name, lead }: Arm, hasRewards: boolean): string[] {
+function verdict(first: Arm, { name, lead, bySeed }: Arm, hasRewards: boolean): string[] {
   if (!lead) return [];
   const said = (gap: Estimate, text: string): string =>
     `${text}, ${isNoise(gap) ? "within noise" : `${inert(gap.mean > 0 ? first.name : name)} is ahead`}`;
   const reward = hasRewards ? `; ${said(lead.reward, `reward ${shown(lead.reward, decimals)}`)}` : "";
-  return [`  less ${inert(name)}: ${said(lead.success, shown(lead.success, points, " points"))}${reward}`];
+  const fewer = bySeed.length < first.bySeed.length ? `, on ${bySeed.length} of the seeds` : "";
+  return [
+    `  less ${inert(name)}${fewer}: ${said(lead.success, shown(lead.success, points, " points"))}${reward}`,
+  ];
 }
 
 export function comparisonText({ arms, testTasks, resampling }: Comparison): string {

@@ -1,8 +1,8 @@
 /** `coevo harness` and `coevo eval`. */
-import { type Command, InvalidArgumentError, Option } from "commander";
+import { type Command, Option } from "commander";
 import { type CandidateRecord, SPLITS } from "../../core/types.ts";
 import type { EvalOptions, Evaluation } from "../evaluate.ts";
-import { dirOption, setOption } from "./options.ts";
+import { dirOption, setOption, wholeNumber } from "./options.ts";
 import { percent, usageTable } from "./summary.ts";
 import { inert, renderTable } from "./table.ts";
 import { inertLines } from "./text.ts";
@@ -80,11 +80,6 @@ async function evaluate(
   if (result.reward === null) process.exitCode = 1;
 }
 
-function sampleCount(text: string): number {
-  if (!/^[1-9]\d{0,2}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 999.");
-  return Number(text);
-}
-
 export function addHarnessCommands(program: Command): void {
   program
     .command("eval")
@@ -98,7 +93,7 @@ export function addHarnessCommands(program: Command): void {
       "take a component out; may be repeated",
       (item: string, list: string[] = []) => [...list, item],
     )
-    .option("--samples <n>", "episodes per task", sampleCount)
+    .option("--samples <n>", "episodes per task", wholeNumber(1, 999))
     .addOption(setOption())
     .option("--json", "print JSON")
     .action(evaluate);

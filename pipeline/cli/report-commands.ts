@@ -1,14 +1,8 @@
 /** `coevo report` and `coevo view`. */
-import { type Command, InvalidArgumentError } from "commander";
+import type { Command } from "commander";
 import type { ReportOptions } from "../report/report.ts";
-import { dirOption } from "./options.ts";
+import { dirOption, wholeNumber } from "./options.ts";
 import { inert } from "./table.ts";
-
-function portOf(text: string): number {
-  if (!/^\d{1,5}$/.test(text) || Number(text) > 65535)
-    throw new InvalidArgumentError("Give a number from 0 to 65535.");
-  return Number(text);
-}
 
 async function report(
   dirs: string[],
@@ -45,6 +39,6 @@ export function addReportCommands(program: Command): void {
     .command("view")
     .description("serve the report's pages live, on this machine only")
     .addOption(dirOption())
-    .option("--port <n>", "the port (default: 4680, or a free one)", portOf)
+    .option("--port <n>", "the port (default: 4680, or a free one)", wholeNumber(0, 65535))
     .action(view);
 }

@@ -75,7 +75,7 @@ export function headline({
   schedule,
 }: CampaignStatus): string {
   const done = Math.max(0, cycles.length - 1);
-  const count = schedule ? `${done} cycles` : `${done} of ${planned} cycles`;
+  const count = schedule || planned === null ? `${done} cycles` : `${done} of ${planned} cycles`;
   const next = schedule?.nextTick
     ? `; next tick ${localTime(new Date(schedule.nextTick), schedule.timezone)}`
     : "";

@@ -2,15 +2,8 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExportOptions } from "../../grpo/export/export.ts";
 import { FORMATS } from "../../grpo/export/formats.ts";
-import { dirOption } from "./options.ts";
+import { dirOption, wholeNumber } from "./options.ts";
 import { stopSignal } from "./stop.ts";
-
-function whole(least: number): (text: string) => number {
-  return (text) => {
-    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${least}.`);
-  };
-}
 
 function cycles(text: string): [number, number] {
   const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(text) ?? [];
@@ -62,7 +55,7 @@ export function addTrainingCommands(program: Command): void {
     .requiredOption("--out <path>", "a file with the format's extension, or a folder")
     .addOption(dirOption())
     .option("--window <n>", 'the last n cycles, or "all" (default: the campaign\'s)', (text) =>
-      text === "all" ? text : whole(1)(text),
+      text === "all" ? text : wholeNumber(1)(text),
     )
     .addOption(
       new Option("--cycle <n>", "one cycle, or a range like 2-5").argParser(cycles).conflicts("window"),
@@ -71,11 +64,11 @@ export function addTrainingCommands(program: Command): void {
     .option("--model-version <version>", "only this model")
     .option("--where <condition>", "a SQL condition on the trajectories view")
     .option("--tokenizer <name>", "which one, where there are several")
-    .option("--max-age <updates>", "leave out episodes that are more model updates old", whole(0))
+    .option("--max-age <updates>", "leave out episodes that are more model updates old", wholeNumber(0))
     .addOption(new Option("--group-by <key>", "what makes a group").choices(["task", "task-and-harness"]))
     .addOption(new Option("--scale <scale>", "what advantages are divided by").choices(["std", "none"]))
     .option("--keep-equal", "keep groups whose rewards are all equal")
-    .option("--shard-tokens <n>", "start a new file after about this many tokens", whole(1))
+    .option("--shard-tokens <n>", "start a new file after about this many tokens", wholeNumber(1))
     .option("--json", "print the manifest")
     .action(exportCommand);
   program

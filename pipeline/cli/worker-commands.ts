@@ -1,12 +1,7 @@
 /** `coevo worker`. */
-import { type Command, InvalidArgumentError } from "commander";
-import { setOption } from "./options.ts";
+import type { Command } from "commander";
+import { setOption, wholeNumber } from "./options.ts";
 import { inertLines } from "./text.ts";
-
-function episodeCount(text: string): number {
-  if (!/^[1-9]\d{0,3}$/.test(text)) throw new InvalidArgumentError("Give a whole number from 1 to 9999.");
-  return Number(text);
-}
 
 async function work(path: string, flags: { set?: string[]; concurrency?: number }): Promise<void> {
   const { loadConfig } = await import("../config.ts");
@@ -15,7 +10,8 @@ async function work(path: string, flags: { set?: string[]; concurrency?: number 
   const log = (line: string): void => console.error(inertLines(line));
   const stopping = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) {
-    process.once(signal, () => {
+    // npx and terminals often deliver a signal twice, and the second must not kill it.
+    process.on(signal, () => {
       stopping.abort();
       // A call that was given up may hold the process for as long as its timeout.
       setTimeout(() => process.exit(), 2000).unref();
@@ -34,7 +30,11 @@ export function addWorkerCommands(program: Command): void {
     .command("worker")
     .description("run episodes for the campaigns on the config's queue")
     .argument("<config>", "a YAML file with the campaign's tasks and models")
-    .option("--concurrency <n>", "episodes at a time (default: policy.concurrency, or 32)", episodeCount)
+    .option(
+      "--concurrency <n>",
+      "episodes at a time (default: policy.concurrency, or 32)",
+      wholeNumber(1, 9999),
+    )
     .addOption(setOption())
     .action(work);
 }

@@ -1,17 +1,24 @@
 /** Runs the arms of a comparison on the same tasks, seeds and budget of policy tokens. */
-import { mkdir, rm } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { mkdir } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { InputError } from "../../core/errors.ts";
 import type { CycleRecord } from "../../core/types.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
-import { asWriter, type Campaign, type RunOptions, runCampaign } from "../campaign.ts";
+import { type Campaign, type RunOptions, runCampaign } from "../campaign.ts";
 import { type Config, loadConfig } from "../config.ts";
-import { readJson, writeJson } from "../folder.ts";
+import type { Listener } from "../events.ts";
+import { changesIn, readJson, writeJson } from "../folder.ts";
+import { checkCampaign } from "../inputs.ts";
+import { MODES } from "../modes.ts";
 import { waitingCandidate } from "../pause.ts";
+import { reading } from "../status.ts";
+import { asWriter } from "../writer.ts";
 import {
   type Finish,
   FORMAT,
   finishPath,
+  type Plan,
   planPath,
   type Resampling,
   readPlan,
@@ -20,10 +27,9 @@ import {
   runsOf,
 } from "./layout.ts";
 import { resample } from "./resample.ts";
-import { reading, spentBy } from "./scores.ts";
+import { spentBy } from "./scores.ts";
 import { type Comparison, readComparison } from "./summary.ts";
 
-const MODES = ["co-evolve", "harness-only", "model-only", "frozen"];
 const MAX_SEEDS = 100;
 
 export interface CompareOptions extends Omit<RunOptions, "isDone" | "once"> {
@@ -38,8 +44,10 @@ export interface CompareOptions extends Omit<RunOptions, "isDone" | "once"> {
   onRun?: (arm: string, seed: number) => void;
 }
 
-function armsOf({ modes = MODES, ablations = [] }: CompareOptions): string[] {
-  const unknown = modes.find((mode) => !MODES.includes(mode));
+const isMode = (arm: string): boolean => MODES.some((mode) => mode === arm);
+
+function armsOf({ modes = [...MODES], ablations = [] }: CompareOptions): string[] {
+  const unknown = modes.find((mode) => !isMode(mode));
   if (unknown !== undefined) throw new InputError(`--modes: "${unknown}" is not one of ${MODES.join(", ")}.`);
   const wrong = ablations.find((ablation) => !/^(?!\s*(tasks|seed|mode|cycles)\b)[^=]+=/.test(ablation));
   if (wrong !== undefined) {
@@ -62,6 +70,24 @@ function methodOf({ collect, evolve, gate, train, rollout }: Config): Record<str
   );
 }
 
+/** Refuses a config of the first arm whose runs would not be like those in `dir`. A new seed's folder could not tell. */
+async function checkAlike(dir: string, plan: Plan, config: Config): Promise<void> {
+  const settings = methodOf(config);
+  const changes = changesIn(plan.settings, settings, Object.keys({ ...plan.settings, ...settings }));
+  const [run] = await runsOf(dir, plan.arms[0]);
+  if (run && changes.length === 0) {
+    const { environment, taskSet } = await checkCampaign({ ...config, seed: run.seed }, run.dir);
+    await environment.close?.();
+    if (taskSet && taskSet.fingerprint !== environment.fingerprint)
+      changes.push("  tasks: some were added, changed or removed");
+  }
+  if (changes.length > 0) {
+    throw new InputError(
+      `The comparison in ${dir} began with other settings:\n${changes.join("\n")}\nChange them back, use --ablate, or give another --dir.`,
+    );
+  }
+}
+
 /** An arm stops at the cycle that ends nearest to the budget. Where the policy reports no tokens, cycles stand in. */
 async function hasSpent(
   { buffer, config }: Campaign,
@@ -79,12 +105,21 @@ async function hasSpent(
 /** Gives the policy tokens that the run has spent. Without a budget, it runs the config's cycles. */
 async function runArm(config: Config, options: RunOptions, budget?: number): Promise<number> {
   const { dir } = options;
-  await rm(finishPath(dir), { force: true });
-  if (config.mode === "frozen") await runCampaign({ ...config, cycles: 0 }, options);
-  else if (budget === undefined) await runCampaign(config, options);
-  else await runCampaign(config, { ...options, isDone: (...run) => hasSpent(...run, budget) });
+  // A finished run stays so until it goes further: one that is refused, or cannot connect, loses nothing.
+  const onEvent: Listener = (event) => {
+    if (event.type === "step") rmSync(finishPath(dir), { force: true });
+    options.onEvent?.(event);
+  };
+  const isFrozen = config.mode === "frozen";
+  const isDone: RunOptions["isDone"] =
+    isFrozen || budget === undefined ? undefined : (...run) => hasSpent(...run, budget);
+  const cycles = await runCampaign(isFrozen ? { ...config, cycles: 0 } : config, {
+    ...options,
+    onEvent,
+    isDone,
+  });
   const [waiting, spent] = await reading(dir, (buffer) =>
-    Promise.all([waitingCandidate(buffer), spentBy(buffer)]),
+    Promise.all([waitingCandidate(buffer), spentBy(buffer, cycles.length - 1)]),
   );
   if (waiting)
     throw new Error(
@@ -101,24 +136,16 @@ export async function compare(path: string, options: CompareOptions): Promise<Co
     throw new InputError(`--seeds: give a whole number from 1 to ${MAX_SEEDS}.`);
   const [base, plan, asked] = [await loadConfig(path, set), await readPlan(dir), armsOf(options)];
   const arms = [...new Set([...(plan?.arms ?? []), ...asked])];
-  if (arms[0] === "frozen" || !MODES.includes(arms[0]))
+  if (arms[0] === "frozen" || !isMode(arms[0]))
     throw new InputError("--modes: name a mode that improves the agent. The first sets the budget.");
-  const settings = methodOf(base);
-  const changes = Object.keys({ ...plan?.settings, ...settings })
-    .filter((key) => plan && plan.settings[key] !== settings[key])
-    .map((key) => `  ${key}: was ${plan?.settings[key]}, is now ${settings[key]}`);
-  if (changes.length > 0) {
-    throw new InputError(
-      `The comparison in ${dir} began with other settings:\n${changes.join("\n")}\nChange them back, use --ablate, or give another --dir.`,
-    );
-  }
   const configs = new Map<string, Config>();
   for (const arm of new Set([arms[0], ...asked])) {
-    const own = MODES.includes(arm) ? [`mode=${arm}`] : [`mode=${arms[0]}`, arm];
+    const own = isMode(arm) ? [`mode=${arm}`] : [`mode=${arms[0]}`, arm];
     configs.set(arm, await loadConfig(path, [...set, ...own]));
   }
+  if (plan) await checkAlike(dir, plan, configs.get(arms[0]) as Config);
   await mkdir(dir, { recursive: true });
-  await writeJson(planPath(dir), { format: FORMAT, arms, settings });
+  await writeJson(planPath(dir), { format: FORMAT, arms, settings: methodOf(base) });
 
   for (let seed = base.seed; seed < base.seed + seeds; seed++) {
     let budget: number | undefined;
@@ -131,7 +158,7 @@ export async function compare(path: string, options: CompareOptions): Promise<Co
 
   const frozen = configs.get("frozen");
   const budget = meanOf((await runsOf(dir, arms[0])).flatMap((run) => run.budget ?? []));
-  if (frozen && (await readJson<Resampling>(resamplingPath(dir)))?.budget !== budget) {
+  if (frozen && budget > 0 && (await readJson<Resampling>(resamplingPath(dir)))?.budget !== budget) {
     options.onRun?.("resampling", base.seed);
     const run = { ...options, dir: runFolder(dir, "frozen", base.seed) };
     // It costs as much as a whole run, so it is booked to the frozen one, under the campaign's caps alone.

@@ -9,7 +9,7 @@ export const FORMAT = 1;
 
 export interface Plan {
   format: number;
-  /** The first sets the budget, unless `tokens` does, and the others are compared with it. */
+  /** The first sets the budget, and the others are compared with it. */
   arms: string[];
   /** By dotted key, the settings that every run must have had. */
   settings: Record<string, unknown>;

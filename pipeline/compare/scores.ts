@@ -1,5 +1,5 @@
 /** A campaign's test scores task by task, and what it had spent at each; and the curve of several seeds. */
-import { ReplayBuffer } from "../../buffer/buffer.ts";
+import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
 import { type Estimate, estimate } from "./statistics.ts";
 
@@ -19,8 +19,8 @@ export interface Measurement {
 export const SPENT = `SELECT cycle, coalesce(sum(prompt_tokens), 0) + coalesce(sum(completion_tokens), 0) AS tokens
   FROM turns WHERE origin IN ('collect', 'screen', 'gate') AND model IS NULL AND NOT replayed GROUP BY cycle`;
 
-/** The policy tokens of the cycles up to `last`, or of them all. */
-export async function spentBy(buffer: ReplayBuffer, last = 2 ** 30): Promise<number> {
+/** The policy tokens of the cycles up to `last`. */
+export async function spentBy(buffer: ReplayBuffer, last: number): Promise<number> {
   const sql = `SELECT coalesce(sum(tokens), 0) AS tokens FROM (${SPENT}) WHERE cycle <= $last`;
   return (await buffer.query<{ tokens: number }>(sql, { last }))[0].tokens;
 }
@@ -81,20 +81,4 @@ export function meanCurve(seeds: Measurement[][]): CurvePoint[] {
     tokens: meanOf(point.map(({ tokens }) => tokens)),
     ...scoresBy((metric) => estimate(...tableOf(point, metric))),
   }));
-}
-
-export async function reading<T>(dir: string, read: (buffer: ReplayBuffer) => Promise<T>): Promise<T> {
-  const buffer = await ReplayBuffer.open(dir);
-  try {
-    return await read(buffer);
-  } finally {
-    await buffer.close();
-  }
-}
-
-/** The test curve, with its band, of one campaign or of several seeds of it. */
-export async function curveOf(dirs: string[]): Promise<CurvePoint[]> {
-  const seeds: Measurement[][] = [];
-  for (const dir of dirs) seeds.push(await reading(dir, measurementsOf));
-  return meanCurve(seeds);
 }

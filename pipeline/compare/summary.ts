@@ -2,13 +2,13 @@
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
 import { readJson } from "../folder.ts";
+import { reading } from "../status.ts";
 import { type Resampling, type RunFolder, readPlan, resamplingPath, runsOf } from "./layout.ts";
 import {
   type CurvePoint,
   type Measurement,
   meanCurve,
   measurementsOf,
-  reading,
   type Scores,
   scoresBy,
   spentBy,
@@ -16,8 +16,8 @@ import {
 } from "./scores.ts";
 import { difference, type Estimate, estimate } from "./statistics.ts";
 
-export { type CurvePoint, curveOf, type Scores } from "./scores.ts";
-export { type Estimate, isNoise } from "./statistics.ts";
+/** Further seeds move the mean budget a little. Past this share, pass@k was measured for another budget. */
+const BUDGET_SLACK = 0.1;
 
 export interface Cost {
   cycles: number;
@@ -61,7 +61,7 @@ async function costOf(buffer: ReplayBuffer): Promise<Cost> {
        (SELECT coalesce(sum(tokens), 0) FROM updates) AS trainedTokens
      FROM cycles`,
   );
-  return { ...cost, policyTokens: await spentBy(buffer) };
+  return { ...cost, policyTokens: await spentBy(buffer, cost.cycles ?? 0) };
 }
 
 function meanCost(costs: Cost[]): Cost {
@@ -124,9 +124,13 @@ export async function readComparison(dir: string): Promise<Comparison | null> {
     first ??= finished;
   }
   const resampled = await readJson<Resampling>(resamplingPath(dir));
+  const budget = meanOf(first?.map((run) => run.budget ?? 0) ?? []);
+  const isCurrent = resampled && Math.abs(resampled.budget - budget) <= BUDGET_SLACK * budget;
   return {
     arms,
     testTasks: first?.[0] ? lastOf(first[0]).tasks.size : 0,
-    resampling: resampled && { k: resampled.k, success: estimate([resampled.solved.map(Number)], [0, 1]) },
+    resampling: isCurrent
+      ? { k: resampled.k, success: estimate([resampled.solved.map(Number)], [0, 1]) }
+      : null,
   };
 }

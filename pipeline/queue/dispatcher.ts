@@ -9,12 +9,10 @@ import type { Redis } from "ioredis";
 import { hashOf } from "../../core/random.ts";
 import type { Outcome } from "../../harness/agent.ts";
 import type { Episode, Executor, Site } from "../executor.ts";
-import { BASE } from "../policy.ts";
-import { endpointsOf } from "../roles.ts";
 import { settle } from "./allowance.ts";
-import { adapterFiles, harnessFiles, supply } from "./files.ts";
+import { supplyFiles } from "./files.ts";
 import { type Fit, fitOf, queueOf } from "./fit.ts";
-import { decode, ERRORS, encode, type News, type Ticket, traitsOf } from "./messages.ts";
+import { decode, ERRORS, encode, type News, ticketOf } from "./messages.ts";
 import { announce, censusOf, leave, type Member, memberOf } from "./presence.ts";
 import { BEAT_MS, keysOf, PREFIX, repliesOf, SILENCE_MS } from "./redis.ts";
 
@@ -195,7 +193,8 @@ export class Dispatcher implements Executor {
   async #census(): Promise<void> {
     this.#censusAt = Date.now();
     await announce(this.redis, "campaigns", this.#member, this.#queue.name);
-    await this.#supply([...this.#pending.values()].map(({ episode }) => episode));
+    const episodes = [...this.#pending.values()].map(({ episode }) => episode);
+    await supplyFiles(this.redis, this.campaign, this.site, episodes);
     const { workers, unlike } = await censusOf(this.redis, this.#fit);
     const cause = unlike.length > 0 ? `worker ${unlike[0]}` : "start one with coevo worker CONFIG";
     this.#waitFor(
@@ -203,45 +202,25 @@ export class Dispatcher implements Executor {
     );
   }
 
-  async #supply(episodes: Episode[]): Promise<void> {
-    const { config, dir = "." } = this.site;
-    for (const harness of new Set(episodes.map(({ harness }) => harness)))
-      await supply(this.redis, this.#keys.files(harness.version), () => harnessFiles(harness));
-    for (const version of new Set(episodes.map(({ model }) => model.version))) {
-      if (config.policy.provider === "embedded" && version !== BASE)
-        await supply(this.redis, this.#keys.files(version), () => adapterFiles(dir, version));
-    }
-  }
-
   async #submit(jobs: string[]): Promise<void> {
-    const { config, models, ledger } = this.site;
-    const prices = Object.entries(endpointsOf(config)).map(([role, endpoint]) => [role, endpoint?.price]);
     const wanted = jobs.flatMap((job) => {
       const episode = this.#pending.get(job)?.episode;
       return episode ? { job, episode } : [];
     });
     if (wanted.length === 0) return;
-    await this.#supply(wanted.map(({ episode }) => episode));
-    const added = wanted.map(({ job, episode: { task, harness, model, seed, temperature, replay } }) => {
-      const ticket: Ticket = {
-        campaign: this.campaign,
-        lease: this.#lease,
-        taskId: task.id,
-        taskVersion: task.version,
-        split: task.split,
-        harnessVersion: harness.version,
-        modelVersion: model.version,
-        traits: traitsOf(model, models),
-        maxTokens: config.rollout.maxTokens,
-        maxTurns: config.rollout.maxTurns,
-        budget: ledger && config.budget,
-        prices: Object.fromEntries(prices),
-        seed,
-        temperature,
-        replay,
-      };
-      return { name: "episode", data: encode(ticket, "replay"), opts: { jobId: job } };
-    });
-    await this.#queue.addBulk(added);
+    await supplyFiles(
+      this.redis,
+      this.campaign,
+      this.site,
+      wanted.map(({ episode }) => episode),
+    );
+    const sender = { campaign: this.campaign, lease: this.#lease };
+    await this.#queue.addBulk(
+      wanted.map(({ job, episode }) => ({
+        name: "episode",
+        data: encode(ticketOf(this.site, sender, episode), "replay"),
+        opts: { jobId: job },
+      })),
+    );
   }
 }

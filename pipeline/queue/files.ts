@@ -4,9 +4,11 @@ import { join } from "node:path";
 import type { Redis } from "ioredis";
 import { writeFolder } from "../../core/files.ts";
 import { type Harness, harnessOf } from "../../harness/harness.ts";
-import { repliesOf } from "./redis.ts";
+import type { Episode, Site } from "../executor.ts";
+import { BASE } from "../policy.ts";
+import { keysOf, repliesOf } from "./redis.ts";
 
-export type Files = Record<string, string | Buffer>;
+type Files = Record<string, string | Buffer>;
 
 const LINGER_SECONDS = 600;
 const ADAPTER = ["adapter_config.json", "adapter_model.safetensors"];
@@ -14,7 +16,7 @@ const ADAPTER = ["adapter_config.json", "adapter_model.safetensors"];
 /** Redis has lost something that a job needs. The campaign sends it again, with the job. */
 export class Lost extends Error {}
 
-export async function supply(redis: Redis, key: string, read: () => Files | Promise<Files>): Promise<void> {
+async function supply(redis: Redis, key: string, read: () => Files | Promise<Files>): Promise<void> {
   if (await redis.expire(key, LINGER_SECONDS)) return;
   await repliesOf(
     redis
@@ -24,12 +26,26 @@ export async function supply(redis: Redis, key: string, read: () => Files | Prom
   );
 }
 
-/** As one file, because a hash would not keep the order of the harness's own. */
-export const harnessFiles = ({ files }: Harness): Files => ({ harness: JSON.stringify(files) });
-
-export async function adapterFiles(dir: string, version: string): Promise<Files> {
+async function adapterFiles(dir: string, version: string): Promise<Files> {
   const read = async (name: string) => [name, await readFile(join(dir, "models", version, name))];
   return Object.fromEntries(await Promise.all(ADAPTER.map(read)));
+}
+
+/** Sends what the episodes need and Redis lacks, and keeps the rest from expiring. */
+export async function supplyFiles(
+  redis: Redis,
+  campaign: string,
+  { config, dir = "." }: Site,
+  episodes: Episode[],
+): Promise<void> {
+  const { files } = keysOf(campaign);
+  // As one file, because a hash would not keep the order of the harness's own.
+  for (const harness of new Set(episodes.map(({ harness }) => harness)))
+    await supply(redis, files(harness.version), () => ({ harness: JSON.stringify(harness.files) }));
+  for (const version of new Set(episodes.map(({ model }) => model.version))) {
+    if (config.policy.provider === "embedded" && version !== BASE)
+      await supply(redis, files(version), () => adapterFiles(dir, version));
+  }
 }
 
 async function fetchFiles(redis: Redis, key: string): Promise<Record<string, Buffer>> {

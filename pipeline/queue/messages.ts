@@ -4,6 +4,8 @@ import type { Split, Turn } from "../../core/types.ts";
 import type { Endpoint } from "../../models/http/settings.ts";
 import type { Model } from "../../models/model.ts";
 import type { Config } from "../config.ts";
+import type { Episode, Site } from "../executor.ts";
+import { endpointsOf } from "../roles.ts";
 
 /** The data of a job. */
 export interface Ticket extends Pick<Config["rollout"], "maxTokens" | "maxTurns" | "temperature"> {
@@ -41,6 +43,30 @@ export function traitsOf(policy: Model, models: Record<string, Model> = {}): Tic
   return Object.fromEntries(
     Object.entries({ ...models, policy }).map(([role, model]) => [role, describe(model)]),
   );
+}
+
+export function ticketOf(
+  { config, models, ledger }: Site,
+  sender: Pick<Ticket, "campaign" | "lease">,
+  { task, harness, model, seed, temperature, replay }: Episode,
+): Ticket {
+  const prices = Object.entries(endpointsOf(config)).map(([role, endpoint]) => [role, endpoint?.price]);
+  return {
+    ...sender,
+    taskId: task.id,
+    taskVersion: task.version,
+    split: task.split,
+    harnessVersion: harness.version,
+    modelVersion: model.version,
+    traits: traitsOf(model, models),
+    maxTokens: config.rollout.maxTokens,
+    maxTurns: config.rollout.maxTurns,
+    budget: ledger && config.budget,
+    prices: Object.fromEntries(prices),
+    seed,
+    temperature,
+    replay,
+  };
 }
 
 const ARRAYS = { promptIds: Int32Array, completionIds: Int32Array, logprobs: Float32Array };

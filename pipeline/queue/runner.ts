@@ -12,7 +12,7 @@ import type { Endpoint } from "../../models/http/settings.ts";
 import type { Model } from "../../models/model.ts";
 import type { Environment, Task } from "../../tasks/environment.ts";
 import { meterOf } from "../budget/meter.ts";
-import type { Config } from "../config.ts";
+import { type Config, temperaturesOf } from "../config.ts";
 import type { Listener } from "../events.ts";
 import { inProcess } from "../executor.ts";
 import { BASE, type Policy } from "../policy.ts";
@@ -40,8 +40,8 @@ function cache<T>(size: number): (key: string, load: () => Promise<T>) => Promis
 }
 
 /** A served model's versions, by name. It is the campaign that loads them into the server. */
-function namedPolicy({ rollout }: Config, endpoint: Endpoint): Policy {
-  const temperatures = [rollout.temperature, rollout.evalTemperature];
+function namedPolicy(config: Config, endpoint: Endpoint): Policy {
+  const temperatures = temperaturesOf(config);
   return {
     tokenizer: null,
     async serve(version) {

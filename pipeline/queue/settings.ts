@@ -1,4 +1,5 @@
 /** Where the queue is. A URL with a password is named by its variable, so that it reaches no file. */
+import { unescape as decoded } from "node:querystring";
 import { z } from "zod";
 import { InputError } from "../../core/errors.ts";
 import { VariableName } from "../../core/variables.ts";
@@ -28,4 +29,11 @@ export function addressOf({ url, urlEnv = "" }: QueueSettings): URL {
   const { error } = Url.safeParse(text);
   if (error) throw new InputError(`queue.urlEnv: in ${urlEnv}, ${error.issues[0].message}.`);
   return new URL(text.replace(/^valkey/, "redis"));
+}
+
+/** The password, as the URL spells it and as Redis gets it. */
+export function passwordsOf({ urlEnv = "" }: QueueSettings = {}): string[] {
+  const text = process.env[urlEnv]?.trim() ?? "";
+  const spelled = /:\/\/[^:]*:(.+)@/.exec(text)?.[1];
+  return spelled ? [spelled, decoded(spelled)] : [];
 }

@@ -3,11 +3,12 @@ import { setMaxListeners } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
-import { BudgetSpent, InputError, messageOf } from "../../core/errors.ts";
+import { InputError, messageOf } from "../../core/errors.ts";
 import { redact } from "../../core/secrets.ts";
 import { ModelFailure } from "../../harness/episode.ts";
 import type { Environment } from "../../tasks/environment.ts";
 import { loadTasks } from "../../tasks/sources.ts";
+import { spentIn } from "../budget/caps.ts";
 import type { Config } from "../config.ts";
 import type { Listener } from "../events.ts";
 import { inProcess } from "../executor.ts";
@@ -17,7 +18,6 @@ import { decode, encode, type News, type Ticket } from "./messages.ts";
 import { announce, leave, memberOf, present } from "./presence.ts";
 import { BEAT_MS, connectRedis, KEEP_SECONDS, keysOf, PREFIX, repliesOf, SILENCE_MS } from "./redis.ts";
 import { openRunner, type Runner } from "./runner.ts";
-import { addressOf } from "./settings.ts";
 
 export interface WorkerOptions {
   /** Episodes at a time. The default is what its policy can answer at once. */
@@ -67,8 +67,8 @@ function startWorker(
   async function report(job: string, ticket: Ticket, error: Error): Promise<unknown> {
     const cause = error instanceof ModelFailure ? error.cause : error;
     if (signal.aborted || cause instanceof Lost) return;
-    if (cause instanceof BudgetSpent)
-      return tell(ticket, job, { kind: "BudgetSpent", message: cause.message });
+    const spent = spentIn(error);
+    if (spent) return tell(ticket, job, { kind: "BudgetSpent", message: spent.message });
     const message = redact(messageOf(error), runner.secrets);
     log(`task ${ticket.taskId} failed: ${message}`);
     const kind = error instanceof InputError ? "InputError" : "Error";
@@ -165,7 +165,6 @@ export async function work(config: Config, options: WorkerOptions = {}): Promise
   try {
     environment = await loadTasks(config.tasks);
     const runner = await openRunner(config, redis, onEvent, signal);
-    runner.secrets.push(addressOf(config.queue).password);
     while (environment && !signal.aborted) {
       const done: Environment = environment;
       environment = await serve({ ...options, config, redis, runner, signal, log }, done);

@@ -34,7 +34,7 @@ export const valueAxis = (format: (value: number) => string, ticks = 5): Plot.Ma
 ];
 
 /** Whole cycles only, and at most about ten. */
-export function cycleTicks(cycles: number[]): number[] {
+function cycleTicks(cycles: number[]): number[] {
   const distinct = [...new Set(cycles)].sort((a, b) => a - b);
   return distinct.filter((_, i) => i % Math.ceil(distinct.length / 10) === 0);
 }
@@ -55,7 +55,7 @@ const cycleAxis = (rows: { cycle: number }[]): Plot.Markish =>
 
 const MARGINS = { marginTop: 12, marginRight: 12, marginBottom: 44, marginLeft: 56 };
 
-export interface Bar {
+interface Bar {
   cycle: number;
   name: string;
   colour: number;

@@ -1,14 +1,14 @@
 /** Test curves with their bands. Under them, a lane for each line marks its shipped edits and model updates. */
 import * as Plot from "@observablehq/plot";
-import type { Metric } from "../compare/scores.ts";
-import type { Comparison, CurvePoint } from "../compare/summary.ts";
+import type { CurvePoint, Metric } from "../compare/scores.ts";
+import type { Comparison } from "../compare/summary.ts";
 import { editsOf, LANE, laneOf } from "./change-marks.ts";
 import { bottomAxis, draw, NARROW, nameOf, valueAxis, WIDTHS } from "./charts.ts";
 import { compact, decimal, type Html, html, legend, percent, wholePercent } from "./html.ts";
 import type { Line } from "./lines.ts";
 import { colourOf } from "./style.ts";
 
-export interface CurveOptions {
+interface CurveOptions {
   by: "cycle" | "tokens";
   metric: Metric;
   /** What plain resampling buys, drawn as a level. */

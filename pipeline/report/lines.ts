@@ -1,8 +1,9 @@
 /** The test curves of campaigns and of a comparison's arms, with the moments at which the agent changed. */
 
 import { finishPath } from "../compare/layout.ts";
-import { type Metric, SPENT } from "../compare/scores.ts";
-import { type Comparison, type CurvePoint, curveOf, readComparison } from "../compare/summary.ts";
+import { type CurvePoint, type Metric, meanCurve, measurementsOf, SPENT } from "../compare/scores.ts";
+import { type Comparison, readComparison } from "../compare/summary.ts";
+import { MODES } from "../modes.ts";
 import { counted } from "./html.ts";
 import { type Folder, planStampOf, type Site, stampOf } from "./site.ts";
 
@@ -23,9 +24,6 @@ export interface Line {
   changes: Change[];
 }
 
-/** A mode has the same colour in every report. */
-const MODES = ["co-evolve", "harness-only", "model-only", "frozen"];
-
 async function changesOf(site: Site, campaign: Folder): Promise<Change[]> {
   return site.cached(`changes ${campaign.dir}`, await site.cycles(campaign), async () =>
     (await site.buffer(campaign)).query<Change>(
@@ -41,7 +39,7 @@ async function changesOf(site: Site, campaign: Folder): Promise<Change[]> {
 export async function campaignLine(site: Site, campaign: Folder, colour = 0): Promise<Line> {
   const cycles = await site.cycles(campaign);
   const curve = await site.cached(`curve ${campaign.dir}`, cycles, async () =>
-    cycles > 0 ? curveOf([campaign.dir]) : [],
+    cycles > 0 ? meanCurve([await measurementsOf(await site.buffer(campaign))]) : [],
   );
   const changes = curve.length > 0 ? await changesOf(site, campaign) : [];
   return { name: campaign.name, colour, seeds: 1, curve, changes };
@@ -58,6 +56,7 @@ export async function comparisonLines(site: Site, folder: Folder): Promise<Compa
   const comparison = (await site.cached(`comparison ${folder.dir}`, stamp, () =>
     readComparison(folder.dir),
   )) as Comparison;
+  // A mode has the same colour in every report.
   const order = [...new Set([...MODES, ...comparison.arms.map(({ name }) => name)])];
   const lines = comparison.arms.map(async ({ name, curve, runs, final }) => {
     const drawn = campaigns.filter(({ dir }) =>

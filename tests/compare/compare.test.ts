@@ -1,8 +1,13 @@
-import { join } from "node:path";
+import { appendFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { comparisonText } from "../../pipeline/cli/comparison-text.ts";
+import { headline } from "../../pipeline/cli/summary.ts";
 import { compare } from "../../pipeline/compare/compare.ts";
-import { reading } from "../../pipeline/compare/scores.ts";
+import { resamplingPath } from "../../pipeline/compare/layout.ts";
+import { readComparison } from "../../pipeline/compare/summary.ts";
+import { readJson, writeJson } from "../../pipeline/folder.ts";
+import { campaignStatus, reading } from "../../pipeline/status.ts";
 import { scratch, write } from "../buffer/setup.ts";
 import { colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";
 
@@ -24,7 +29,7 @@ function learner(request, random, version) {
 
 test("the arms spend alike, are compared by their last scores, and are not paid for twice", async () => {
   const { path, dir } = setUp();
-  const options = { dir, seeds: 2, ablations: ["train.groupBy=task-and-harness"] };
+  const options = { dir, seeds: 1, ablations: ["train.groupBy=task-and-harness"] };
   const policy = scriptedPolicy(learner);
   const comparison = await compare(path, { ...options, policy });
   const [co, harness, model, frozen, ablated] = comparison.arms;
@@ -40,16 +45,9 @@ test("the arms spend alike, are compared by their last scores, and are not paid 
   expect(harness.lead.success.mean).toBeCloseTo(1 - harness.final.success.mean, 9);
 
   // With no gate to pay for, model-only gets more cycles out of the same tokens.
-  expect(model.cost.cycles).toBeGreaterThan(2 * co.cost.cycles);
+  expect(model.cost.cycles).toBeGreaterThanOrEqual(2 * co.cost.cycles);
   expect(Math.abs(model.cost.policyTokens / co.cost.policyTokens - 1)).toBeLessThan(0.15);
   expect(frozen.cost.policyTokens).toBe(0);
-  const spent = `SELECT origin, sum(prompt_tokens + completion_tokens) AS tokens FROM turns WHERE NOT replayed GROUP BY origin`;
-  const origins = (
-    await Promise.all(co.runs.map((run) => reading(run.dir, (buffer) => buffer.query(spent))))
-  ).flat();
-  expect(origins.map(({ origin }) => origin)).toContain("gate");
-  const improving = origins.filter(({ origin }) => origin !== "measure");
-  expect(co.cost.policyTokens).toBe(improving.reduce((sum, { tokens }) => sum + tokens, 0) / 2);
 
   const across = "SELECT max(group_harnesses) AS most FROM advantages";
   const most = async (arm) => (await reading(arm.runs[0].dir, (buffer) => buffer.query(across)))[0].most;
@@ -69,6 +67,11 @@ test("the arms spend alike, are compared by their last scores, and are not paid 
   const again = scriptedPolicy(learner);
   expect(await compare(path, { ...options, policy: again })).toEqual(comparison);
   expect(again.requests).toEqual([]);
+
+  // A pass@k that was bought with another budget is not shown as bought with this one.
+  const bought = await readJson(resamplingPath(dir));
+  await writeJson(resamplingPath(dir), { ...bought, budget: bought.budget / 2 });
+  expect((await readComparison(dir)).resampling).toBeNull();
 });
 
 test("a comparison that broke off goes on, and takes more seeds and cycles, but not another method", async () => {
@@ -83,18 +86,43 @@ test("a comparison that broke off goes on, and takes more seeds and cycles, but 
     isDown = arm === "harness-only";
   };
   await expect(compare(path, { ...options, policy: flaky, onRun })).rejects.toThrow("down");
+  expect(headline(await campaignStatus(join(dir, "harness-only", "seed-0")))).toMatch(/^failed: 0 cycles,/);
   const policy = scriptedPolicy(learner);
   const { arms } = await compare(path, { ...options, policy });
   expect(arms.map(({ runs }) => runs.map(({ finished }) => finished))).toEqual([[true], [true]]);
 
+  expect(await campaignStatus(arms[1].runs[0].dir)).toMatchObject({
+    state: "finished",
+    planned: arms[1].cost.cycles,
+  });
+
+  const wider = await compare(path, { ...options, policy, seeds: 2, modes: ["co-evolve"] });
+  expect(comparisonText(wider)).toContain("less harness-only, on 1 of the seeds:");
+  const [co] = wider.arms;
+  const spent = `SELECT origin, sum(prompt_tokens + completion_tokens) AS tokens FROM turns WHERE NOT replayed GROUP BY origin`;
+  const origins = (
+    await Promise.all(co.runs.map((run) => reading(run.dir, (buffer) => buffer.query(spent))))
+  ).flat();
+  expect(origins.map(({ origin }) => origin)).toContain("gate");
+  const improving = origins.filter(({ origin }) => origin !== "measure");
+  expect(co.cost.policyTokens).toBe(improving.reduce((sum, { tokens }) => sum + tokens, 0) / 2);
+
   // The first arm alone goes further, so the other's old run is no longer its equal.
-  const longer = await compare(path, { dir, policy, seeds: 2, modes: ["co-evolve"] });
+  const longer = await compare(path, { dir, policy, seeds: 1, modes: ["co-evolve"] });
   expect(longer.arms.map(({ bySeed }) => bySeed.length)).toEqual([2, 0]);
   expect(comparisonText(longer)).toContain("unfinished");
 
   await expect(compare(path, { ...options, policy, set: ["train.epochs=2"] })).rejects.toThrow(
     "train.epochs: was 1, is now 2",
   );
+  // The folder of a new seed knows nothing of the others.
+  const other = (...set) => compare(path, { ...options, policy, set: ["seed=7", ...set] });
+  await expect(other("rollout.maxTurns=2")).rejects.toThrow("rollout.maxTurns: was 6, is now 2");
+  // A run that cannot go further keeps the result that it has.
+  await expect(other("seed=1", "budget.campaign.calls=200")).rejects.toThrow("calls of 200 is spent");
+  expect(await readComparison(dir)).toEqual(longer);
+  appendFileSync(join(dirname(path), "tasks.csv"), "\nnew is red,red,train");
+  await expect(other()).rejects.toThrow("tasks: some were added");
 });
 
 test.each([

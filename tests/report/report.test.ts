@@ -4,7 +4,7 @@ import { parseHTML } from "linkedom";
 import { expect, test } from "vitest";
 import { InputError } from "../../core/errors.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
-import { curveOf } from "../../pipeline/compare/summary.ts";
+import { meanCurve, measurementsOf } from "../../pipeline/compare/scores.ts";
 import { writeMetrics } from "../../pipeline/report/metrics.ts";
 import { writeReport } from "../../pipeline/report/report.ts";
 import { tokensOf } from "../../pipeline/report/tokens.ts";
@@ -94,7 +94,11 @@ test("text is never markup, every link leads somewhere, and the grid counts chan
   const table = parse(readFileSync(csv), { columns: true });
   expect(table[0].name).toMatch(/^'=1\+1/);
   expect(table.map((row) => [row.policy_tokens, row.success, row.success_low].map(Number))).toEqual(
-    (await curveOf([dir])).map(({ tokens, success }) => [tokens, success.mean, success.low]),
+    meanCurve([await measurementsOf(await openBuffer(dir))]).map(({ tokens, success }) => [
+      tokens,
+      success.mean,
+      success.low,
+    ]),
   );
 });
 

@@ -1,5 +1,6 @@
 /** A comparison's arms: mean curves, final scores, paired differences, cost, and the way into each campaign. */
-import { type Arm, type Estimate, isNoise } from "../../compare/summary.ts";
+import { type Estimate, isNoise } from "../../compare/statistics.ts";
+import type { Arm } from "../../compare/summary.ts";
 import { AXES, curveChart, FORMATS, TITLES } from "../curve-chart.ts";
 import {
   badge,
@@ -144,8 +145,11 @@ export async function comparison(medium: Medium, folder: Folder): Promise<Conten
     arms.length > 1 &&
       card(
         `How far ${first} leads`,
-        `Its final score less each other arm's${unit && ", in points"}, paired by seed and task.`,
-        scores("Paired differences", leads, gap, { [`${first} is`]: ({ score }) => verdictOf(score) }),
+        `Its final score less each other arm's${unit && ", in points"}, paired by seed and task.${leads.some(({ arm }) => arm.bySeed.length === 1) ? " With one seed, an interval judges those two runs and not the methods." : ""}`,
+        scores("Paired differences", leads, gap, {
+          "#Seeds": ({ arm }) => arm.bySeed.length,
+          [`${first} is`]: ({ score }) => verdictOf(score),
+        }),
       ),
     await differences(medium, arms, nameOf),
     columns(small("cycle", metric), second && small("tokens", second)),
