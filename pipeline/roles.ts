@@ -36,7 +36,7 @@ export function secretsOf(config: Config): string[] {
   const variables = Object.values(endpointsOf(config)).flatMap(
     (endpoint) => (endpoint && keyVariable(endpoint)) ?? [],
   );
-  const passed = [...(config.evolve.command?.env ?? []), ...(config.agent?.env ?? [])];
+  const passed = config.evolve.command?.env ?? [];
   return [
     ...variables.flatMap((name) => process.env[name]?.trim() ?? []),
     ...keysAmong(passed),
