@@ -47,7 +47,7 @@ export {
   harnessLog,
   rollBackHarness,
 } from "./pipeline/harnesses.ts";
-export { initCampaign } from "./pipeline/init.ts";
+export { configSchema, initCampaign } from "./pipeline/init.ts";
 export type { Notice } from "./pipeline/notices.ts";
 export type { Policy } from "./pipeline/policy.ts";
 export type { WorkerOptions } from "./pipeline/queue/worker.ts";

@@ -1,7 +1,8 @@
 /** YAML files that users write, checked against a schema, with errors that give file, line and cause. */
-import { type Document, isNode, LineCounter, parseDocument } from "yaml";
+import { type Document, isMap, isNode, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import { InputError, messageOf } from "./errors.ts";
+import { check } from "./schemas.ts";
 
 /** `amend` may change the document before it is checked. */
 export function parseYaml<Schema extends z.ZodType>(
@@ -23,13 +24,14 @@ export function parseYaml<Schema extends z.ZodType>(
   } catch (error) {
     throw new InputError(`${path}: ${messageOf(error)}`);
   }
-  const { data, error } = schema.safeParse(value);
+  const { data, error } = check(schema, value);
   if (!error) return data;
   const lines = error.issues.map((issue) => {
-    const node = document.getIn(
-      [...issue.path, ...(issue.code === "unrecognized_keys" ? [issue.keys[0]] : [])],
-      true,
-    );
+    const owner = document.getIn(issue.path, true);
+    const node =
+      issue.code === "unrecognized_keys" && isMap(owner)
+        ? owner.items.find(({ key }) => String(key) === issue.keys[0])?.key
+        : owner;
     const key = issue.path.length > 0 ? `${issue.path.join(".")}: ` : "";
     return `${at(isNode(node) ? node.range?.[0] : undefined)}: ${key}${issue.message}`;
   });

@@ -1,5 +1,6 @@
 /** The task sources, by the key that selects each under `tasks:`. */
 import { z } from "zod";
+import { chosenBy } from "../core/schemas.ts";
 import { command } from "./command/source.ts";
 import type { Environment } from "./environment.ts";
 import { errands, MAX_ERRANDS } from "./errands/suite.ts";
@@ -7,7 +8,7 @@ import { harbor } from "./harbor/source.ts";
 import { openenv } from "./openenv/source.ts";
 import { own } from "./own/source.ts";
 import { settleTasks } from "./settle.ts";
-import { chosenBy, defineSource, keyIn, type Source } from "./source.ts";
+import { defineSource, keyIn, type Source } from "./source.ts";
 
 const count = z.int().positive();
 
@@ -29,7 +30,9 @@ const suite = defineSource({
 const SOURCES = { file: own, module: own, suite, harbor, openenv, command };
 type Key = keyof typeof SOURCES;
 
-export const TaskSettings = chosenBy((given) => {
+const KINDS = [...new Set(Object.values(SOURCES))].map(({ settings }) => settings);
+
+export const TaskSettings = chosenBy(KINDS, (given) => {
   const key = keyIn(SOURCES, given);
   return key ? SOURCES[key].settings : `give one of ${Object.keys(SOURCES).join(", ")}`;
 });

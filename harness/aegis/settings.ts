@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Program } from "../../core/paths.ts";
+import { chosenBy } from "../../core/schemas.ts";
 import { VariableName } from "../../core/variables.ts";
 import { Endpoint } from "../../models/http/settings.ts";
 
@@ -18,19 +19,17 @@ export const Command = z.strictObject({
 
 export type Command = z.output<typeof Command>;
 
+const Policy = z.literal("policy").transform((provider) => ({ provider }));
+const Agent = z.discriminatedUnion(
+  "provider",
+  [z.strictObject({ provider: z.literal("policy") }), Endpoint],
+  "give policy, or an endpoint whose provider is openai or anthropic",
+);
+
 export const EvolveSettings = z
   .strictObject({
     /** The model of all four stages. Without one, and without a command, the built-in evolver works. */
-    agent: z
-      .preprocess(
-        (value) => (value === "policy" ? { provider: value } : value),
-        z.discriminatedUnion(
-          "provider",
-          [z.strictObject({ provider: z.literal("policy") }), Endpoint],
-          "give policy, or an endpoint whose provider is openai or anthropic",
-        ),
-      )
-      .optional(),
+    agent: chosenBy([Policy, Agent], (given) => (given === "policy" ? Policy : Agent)).optional(),
     /** Takes the Evolver's place. */
     command: Command.optional(),
     candidates: count.default(3),

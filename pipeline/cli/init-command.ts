@@ -17,4 +17,8 @@ export function addInitCommand(program: Command): void {
     .argument("[dir]", "where to write it", ".")
     .option("--template <name>", "file, module, mcp, harbor, openenv, command or agent", "file")
     .action(init);
+  program
+    .command("schema")
+    .description("print the JSON Schema of a config, for editors")
+    .action(async () => void process.stdout.write((await import("../init.ts")).configSchema()));
 }

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { Path } from "../../core/paths.ts";
-import { chosenBy, oneOrMore } from "../source.ts";
+import { chosenBy, oneOrMore } from "../../core/schemas.ts";
 
 const Paths = oneOrMore(Path);
 
@@ -9,7 +9,7 @@ const BySplit = z
   .partial()
   .refine((files) => Object.keys(files).length > 0, "give a file for train, validation or test");
 
-export const Files = chosenBy((given) =>
+export const Files = chosenBy([BySplit, Paths], (given) =>
   typeof given === "object" && !Array.isArray(given) ? BySplit : Paths,
 );
 export type Files = z.output<typeof Files>;

@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { Path, Program } from "../../core/paths.ts";
+import { chosenBy } from "../../core/schemas.ts";
 import { VariableName } from "../../core/variables.ts";
-import { chosenBy, keyIn } from "../source.ts";
+import { keyIn } from "../source.ts";
 
 const Common = z.strictObject({
   /** Those that the agent is offered. The default is all. */
@@ -22,7 +23,7 @@ const KINDS = {
   url: Common.extend({ url: z.url({ protocol: /^https?$/ }), apiKeyEnv: VariableName.optional() }),
 };
 
-export const ServerSettings = chosenBy((given) => {
+export const ServerSettings = chosenBy(Object.values(KINDS), (given) => {
   const key = keyIn(KINDS, given);
   return key ? KINDS[key] : "give a command or a url";
 });

@@ -1,9 +1,10 @@
 /** The user's own tasks, tools and verifier: a file, a module, or both, with tools from MCP servers besides. */
 import { z } from "zod";
 import { Path } from "../../core/paths.ts";
+import { oneOrMore } from "../../core/schemas.ts";
 import { Columns, Files } from "../file/settings.ts";
 import { ServerSettings } from "../mcp/settings.ts";
-import { defineSource, oneOrMore } from "../source.ts";
+import { defineSource } from "../source.ts";
 import { VerifierSettings } from "../verifiers/verifiers.ts";
 
 const OwnSettings = z.strictObject({

@@ -1,6 +1,7 @@
 /** What `tasks.verifier` may be: a name, one verifier's settings, or a list of those with weights. */
 import { z } from "zod";
-import { chosenBy, keyIn, oneOrMore } from "../source.ts";
+import { chosenBy, oneOrMore } from "../../core/schemas.ts";
+import { keyIn } from "../source.ts";
 import { CommandSettings, commandVerifier } from "./command.ts";
 import { CompareSettings, compareVerifier, MATCHES } from "./compare.ts";
 import { FunctionSettings, functionVerifier } from "./function.ts";
@@ -11,9 +12,11 @@ const NAMES = Object.keys(MATCHES) as (keyof typeof MATCHES)[];
 const CHOICES = `give one of ${NAMES.join(", ")}, or an object with type, command or module`;
 const KINDS = { type: CompareSettings, command: CommandSettings, module: FunctionSettings };
 
-const One = chosenBy((given) => {
+const Name = z.enum(NAMES, CHOICES);
+
+const One = chosenBy([Name, ...Object.values(KINDS)], (given) => {
   const key = keyIn(KINDS, given);
-  return key ? KINDS[key] : z.enum(NAMES, CHOICES);
+  return key ? KINDS[key] : Name;
 });
 
 export const VerifierSettings = oneOrMore(One);

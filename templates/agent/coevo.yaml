@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./coevo.schema.json
 agent: { command: [node, ./agent.mjs] } # started once per episode; put your own in its place
 tasks: { file: requests.csv, verifier: exact } # columns: prompt, answer; optional id, split
 harness: ./harness

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./coevo.schema.json
 # Tasks from a program of your own, in any language. The protocol is in docs/environments.md.
 tasks: { command: [node, ./environment.mjs] }
 harness: ./harness

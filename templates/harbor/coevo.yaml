@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./coevo.schema.json
 # Harbor task folders, in Docker or else in bubblewrap. See docs/environments.md.
 tasks: { harbor: ./tasks }
 harness: ./harness

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./coevo.schema.json
 tasks:
   file: tasks.csv
   verifier: numeric

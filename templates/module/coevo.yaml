@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./coevo.schema.json
 tasks:
   file: tasks.csv # each row is a task, and the module gets all its columns
   module: environment.ts # the tools and the verifier

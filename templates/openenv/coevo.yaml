@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./coevo.schema.json
 # Tasks from an OpenEnv server. To start this folder's: pip install openenv && python server.py
 tasks:
   openenv: http://127.0.0.1:8000

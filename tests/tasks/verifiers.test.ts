@@ -128,7 +128,7 @@ test("a pattern that backtracks without end is an error", async () => {
 test.each([
   ["verifier: exakt", /line 4: tasks.verifier: give one of exact, numeric/],
   ["verifier:\n    - exact\n    - { type: numeric, tolerance: -1 }", /line 6: tasks.verifier.1.tolerance/],
-  ["mcp:\n    command: [a]\n    urls: b", /line 6: tasks.mcp: Unrecognized key: "urls"/],
+  ["mcp:\n    command: [a]\n    urls: b", /line 6: tasks.mcp: unknown key "urls"/],
 ])("a mistake in the config has its line (%#)", async (text, message) => {
   const path = write(scratch(), "coevo.yaml", `harness: h\ntasks:\n  file: t.csv\n  ${text}`);
   await expect(loadConfig(path)).rejects.toThrow(message);
