@@ -2,6 +2,7 @@
 import { dirname } from "node:path";
 import { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { Trajectory } from "../../core/types.ts";
+import { tokensOf } from "../../harness/episode.ts";
 import { tasksOf } from "../../tasks/environment.ts";
 import type { Campaign } from "../campaign.ts";
 import { writeJson } from "../folder.ts";
@@ -13,8 +14,7 @@ const MAX_K = 1024;
 const WAVE = 16;
 
 function policyTokens(episodes: Trajectory[]): number {
-  const turns = episodes.flatMap(({ turns }) => turns).filter(({ model }) => !model);
-  return turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
+  return tokensOf({ turns: episodes.flatMap(({ turns }) => turns).filter(({ model }) => !model) });
 }
 
 /** One try of every task tells what k the budget pays for. Further tries of a solved task could change nothing, and are not run. */
