@@ -7,6 +7,8 @@ export { type ImportOptions, type ImportResult, importTrajectories } from "./buf
 export { BudgetSpent, InputError, Stopped } from "./core/errors.ts";
 export type * from "./core/types.ts";
 export type { ExportManifest, ExportOptions } from "./grpo/export/export.ts";
+// A harness in your own program
+export { type AgentOptions, type AgentResult, runAgent } from "./harness/agent.ts";
 // Your own processors and tools
 export {
   defineProcessor,
@@ -17,8 +19,6 @@ export {
   type Processor,
 } from "./harness/hooks.ts";
 export { registerProcessor } from "./harness/processors/index.ts";
-// A harness in your own program
-export { type AgentOptions, type AgentResult, runAgent } from "./harness/run.ts";
 export type { ToolCode } from "./harness/sandbox/code.ts";
 export { type HarnessSet, readHarnessSet } from "./harness/variants.ts";
 export { loadModel, type ModelSettings } from "./models/load.ts";
@@ -48,11 +48,11 @@ export {
   rollBackHarness,
 } from "./pipeline/harnesses.ts";
 export { configSchema, initCampaign } from "./pipeline/init.ts";
-export type { Notice } from "./pipeline/notices.ts";
 export type { Policy } from "./pipeline/policy.ts";
 export type { WorkerOptions } from "./pipeline/queue/worker.ts";
 export { type ReportOptions, type ReportResult, writeReport } from "./pipeline/report/report.ts";
 export { startViewer, type Viewer, type ViewOptions } from "./pipeline/report/view.ts";
+export type { Notice } from "./pipeline/run/notices.ts";
 export { type ScheduleOptions, scheduleCampaign } from "./pipeline/schedule/schedule.ts";
 export { type CampaignStatus, campaignStatus } from "./pipeline/status.ts";
 // Your own tasks, tools and verifiers

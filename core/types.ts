@@ -3,6 +3,9 @@
 export const SPLITS = ["train", "validation", "test"] as const;
 export type Split = (typeof SPLITS)[number];
 
+/** What a campaign may improve: both parts of the agent, one of them, or neither. */
+export const MODES = ["co-evolve", "harness-only", "model-only", "frozen"] as const;
+
 /** Which step of a cycle made a trajectory. */
 export type Origin = "collect" | "screen" | "gate" | "measure" | "import";
 

@@ -1,81 +1,64 @@
-/** Runs one episode, by our loop or by the user's own program, and has it scored. */
-import { messageOf } from "../core/errors.ts";
-import { redact } from "../core/secrets.ts";
-import type { Effect, Trajectory, Turn } from "../core/types.ts";
-import {
-  checkReward,
-  type Environment,
-  EnvironmentDown,
-  type Session,
-  type Task,
-} from "../tasks/environment.ts";
-import { noteBreakdown, noteWorking } from "./breakdown.ts";
-import { admitted, inSlot } from "./command/admit.ts";
-import { closeSession, type EpisodeSettings, ModelFailure, Run } from "./episode.ts";
-import { runLoop } from "./loop.ts";
+/** Runs a harness in your own program, on a prompt that nothing scores. */
+import type { z } from "zod";
+import type { Status, Turn } from "../core/types.ts";
+import type { Model } from "../models/model.ts";
+import type { Session } from "../tasks/environment.ts";
+import { toolbox } from "../tasks/tools.ts";
+import { AgentSettings } from "./command/settings.ts";
+import { runEpisode } from "./episode.ts";
+import type { HarnessSet } from "./variants.ts";
 
-export type { EpisodeSettings };
-
-export type Outcome = Pick<
-  Trajectory,
-  "status" | "reward" | "success" | "feedback" | "expected" | "turns" | "effects"
->;
-
-async function start(environment: Environment, task: Task): Promise<Session> {
-  try {
-    return await environment.start(task);
-  } catch (cause) {
-    if (cause instanceof EnvironmentDown) throw cause;
-    throw new Error(`The task could not start: ${messageOf(cause)}`, { cause });
-  }
+export interface AgentOptions {
+  harness: HarnessSet;
+  model: Model;
+  prompt: string;
+  /** Their descriptions, and a function that runs a call. */
+  tools?: Pick<Session, "tools" | "call">;
+  /** Your own program, in place of our loop, as in the config. */
+  agent?: z.input<typeof AgentSettings>;
+  /** For the harness's sub-agents and routes. */
+  models?: Record<string, Model>;
+  temperature?: number;
+  maxTokens?: number;
+  maxTurns?: number;
+  seed?: number;
 }
 
-/** `trouble` is a sign that the setup may be at fault, and not this episode. */
-export async function attempt(
-  environment: Environment,
-  given: EpisodeSettings,
-): Promise<{ outcome: Outcome; trouble?: string }> {
-  const { agent, task } = given;
-  const settings = agent ? admitted(given, agent) : given;
-  const [turns, effects]: [Turn[], Effect[]] = [[], []];
-  const hide = (text: string): string => redact(text, settings.secrets ?? []);
-  let session: Session | undefined;
-  try {
-    session = await start(environment, task);
-    const [run, prompt] = [new Run(settings, session, turns, effects), session.prompt ?? task.prompt];
-    const { status, answer, idle } = agent
-      ? await (await import("./command/program.ts")).runOwnAgent(run, prompt, agent)
-      : await runLoop(run, prompt);
-    const { reward, success, ...told } = await session.verify(answer);
-    checkReward(environment, reward);
-    const [feedback, expected] = [told.feedback, told.expected].map((text) =>
-      text ? hide(text) : (text ?? null),
-    );
-    return { outcome: { status, reward, success, feedback, expected, turns, effects }, trouble: idle };
-  } catch (error) {
-    if (error instanceof ModelFailure || error instanceof EnvironmentDown) throw error;
-    const feedback = hide(messageOf(error));
-    return {
-      outcome: { status: "error", reward: null, success: null, feedback, expected: null, turns, effects },
-      trouble: feedback,
-    };
-  } finally {
-    await closeSession(session, settings.secrets);
-  }
+export interface AgentResult {
+  /** Null if a tool ended the episode, or a limit did. */
+  answer: string | null;
+  status: Status;
+  turns: Turn[];
 }
 
-/**
- * A processor, tool, verifier or program that fails gives the status `error` and no reward, never a reward of 0.
- * It throws if the model or the environment is down, or if no task works.
- */
-export function runEpisode(environment: Environment, settings: EpisodeSettings): Promise<Outcome> {
-  const works = async (task: Task): Promise<boolean> =>
-    !(await attempt(environment, { ...settings, task })).trouble;
-  return inSlot(settings.agent, async () => {
-    const { outcome, trouble } = await attempt(environment, settings);
-    if (!trouble) noteWorking(environment);
-    // Only a candidate replays, and one that breaks the agent is the gate's to reject.
-    else if (!settings.replay) await noteBreakdown(environment, settings.task, trouble, works);
-    return outcome;
-  });
+/** Throws if the model is down, or a processor or tool fails. */
+export async function runAgent(options: AgentOptions): Promise<AgentResult> {
+  const {
+    prompt,
+    model,
+    models,
+    tools = toolbox([]),
+    temperature = 0,
+    maxTokens = 4096,
+    maxTurns = 20,
+    seed = 0,
+  } = options;
+  const task = { id: "", prompt, split: "test" as const };
+  let answer: string | null = null;
+  const session: Session = {
+    tools: tools.tools,
+    call: (name, args) => tools.call(name, args),
+    verify(reply) {
+      answer = reply;
+      return { reward: 0, success: false };
+    },
+  };
+  const agent = options.agent && AgentSettings.parse(options.agent);
+  const harness = options.harness.pick(prompt);
+  const { status, feedback, turns } = await runEpisode(
+    { tasks: [task], fingerprint: "", start: () => session },
+    { harness, agent, model, models, task, temperature, maxTokens, maxTurns, seed },
+  );
+  if (status === "error") throw new Error(feedback as string);
+  return { answer, status, turns };
 }

@@ -1,102 +1,81 @@
-/** What the agents of one episode share: its task, its models, its budget of turns and its record. */
+/** Runs one episode, by our loop or by the user's own program, and has it scored. */
 import { messageOf } from "../core/errors.ts";
-import { seedOf } from "../core/random.ts";
 import { redact } from "../core/secrets.ts";
-import type { Effect, Turn } from "../core/types.ts";
-import { ContextOverflow, type Model, type ModelRequest, RequestRefused } from "../models/model.ts";
-import type { Session, Task, ToolResult } from "../tasks/environment.ts";
-import type { AgentSettings } from "./command/settings.ts";
-import type { Harness } from "./harness.ts";
-import type { Events } from "./hooks.ts";
-import { type Request, replayed } from "./replay.ts";
+import type { Effect, Trajectory, Turn } from "../core/types.ts";
+import {
+  checkReward,
+  type Environment,
+  EnvironmentDown,
+  type Session,
+  type Task,
+} from "../tasks/environment.ts";
+import { noteBreakdown, noteWorking } from "./breakdown.ts";
+import { admitted, inSlot } from "./command/admit.ts";
+import { runLoop } from "./loop.ts";
+import { closeSession, type EpisodeSettings, ModelFailure, Run } from "./run.ts";
 
-export interface EpisodeSettings {
-  harness: Harness;
-  /** The user's own program, in place of our loop. */
-  agent?: AgentSettings;
-  model: Model;
-  /** Further models, by the names that sub-agents and routes use. */
-  models?: Record<string, Model>;
-  task: Task;
-  seed: number;
-  temperature: number;
-  maxTokens: number;
-  /** Model calls, those of sub-agents included. */
-  maxTurns: number;
-  /** A recorded episode's turns, to take replies from while the requests are the same. */
-  replay?: Turn[];
-  /** Values that are hidden wherever a tool shows them. */
-  secrets?: string[];
-}
+export type { EpisodeSettings };
 
-/** The model itself is down. That says nothing of the episode, so it stops the run instead. */
-export class ModelFailure extends Error {}
+export type Outcome = Pick<
+  Trajectory,
+  "status" | "reward" | "success" | "feedback" | "expected" | "turns" | "effects"
+>;
 
-/** `idle` says so where the user's program called no model. */
-export type Ending = Events["task_end"] & { idle?: string };
-
-/** What an episode costs when nothing is replayed. */
-export function tokensOf({ turns }: { turns: Turn[] }): number {
-  return turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
-}
-
-/** What the user's program may ask for besides. A turn does not record it. */
-type Wishes = Partial<Pick<ModelRequest, "maxTokens" | "schema">>;
-
-export class Run {
-  /** A tool that ends the task has succeeded. */
-  done = false;
-
-  constructor(
-    readonly settings: EpisodeSettings,
-    readonly session: Session,
-    readonly turns: Turn[],
-    readonly effects: Effect[],
-  ) {}
-
-  modelOf(name: string | null): Model {
-    const { model, models = {} } = this.settings;
-    if (name !== null && !Object.hasOwn(models, name)) throw new Error(`No model is named "${name}".`);
-    return name === null ? model : models[name];
-  }
-
-  async ask(request: Request, wishes: Wishes = {}): Promise<Turn> {
-    const turn =
-      replayed(this.settings.replay ?? [], this.turns, request) ?? (await this.#sample(request, wishes));
-    this.turns.push(turn);
-    return turn;
-  }
-
-  async #sample(request: Request, { maxTokens: wanted, schema }: Wishes): Promise<Turn> {
-    const { model = null, agent, ...asked } = request;
-    const { seed, maxTokens } = this.settings;
-    try {
-      const reply = await this.modelOf(model).generate({
-        ...asked,
-        ...(schema && { schema }),
-        maxTokens: Math.min(maxTokens, wanted ?? maxTokens),
-        seed: seedOf(seed, this.turns.length),
-      });
-      return { ...request, ...reply, sampled: model === null, replayed: false, toolCalls: [] };
-    } catch (cause) {
-      if (cause instanceof ContextOverflow || cause instanceof RequestRefused) throw cause;
-      throw new ModelFailure(messageOf(cause), { cause });
-    }
-  }
-
-  async call(name: string, args: unknown): Promise<ToolResult> {
-    const result = await this.session.call(name, args);
-    this.done ||=
-      result.done ?? (!result.error && this.session.tools.some((tool) => tool.name === name && tool.final));
-    return { ...result, text: redact(result.text, this.settings.secrets ?? []) };
-  }
-}
-
-/** What the session gave stands, so a failure to close it is only reported. */
-export async function closeSession(session: Session | undefined, secrets: string[] = []): Promise<void> {
+async function start(environment: Environment, task: Task): Promise<Session> {
   try {
-    await session?.close?.();
-  } catch (error) {
-    process.emitWarning(`A task's session could not be closed: ${redact(messageOf(error), secrets)}`);
+    return await environment.start(task);
+  } catch (cause) {
+    if (cause instanceof EnvironmentDown) throw cause;
+    throw new Error(`The task could not start: ${messageOf(cause)}`, { cause });
   }
+}
+
+/** `trouble` is a sign that the setup may be at fault, and not this episode. */
+export async function attempt(
+  environment: Environment,
+  given: EpisodeSettings,
+): Promise<{ outcome: Outcome; trouble?: string }> {
+  const { agent, task } = given;
+  const settings = agent ? admitted(given, agent) : given;
+  const [turns, effects]: [Turn[], Effect[]] = [[], []];
+  const hide = (text: string): string => redact(text, settings.secrets ?? []);
+  let session: Session | undefined;
+  try {
+    session = await start(environment, task);
+    const [run, prompt] = [new Run(settings, session, turns, effects), session.prompt ?? task.prompt];
+    const { status, answer, idle } = agent
+      ? await (await import("./command/program.ts")).runOwnAgent(run, prompt, agent)
+      : await runLoop(run, prompt);
+    const { reward, success, ...told } = await session.verify(answer);
+    checkReward(environment, reward);
+    const [feedback, expected] = [told.feedback, told.expected].map((text) =>
+      text ? hide(text) : (text ?? null),
+    );
+    return { outcome: { status, reward, success, feedback, expected, turns, effects }, trouble: idle };
+  } catch (error) {
+    if (error instanceof ModelFailure || error instanceof EnvironmentDown) throw error;
+    const feedback = hide(messageOf(error));
+    return {
+      outcome: { status: "error", reward: null, success: null, feedback, expected: null, turns, effects },
+      trouble: feedback,
+    };
+  } finally {
+    await closeSession(session, settings.secrets);
+  }
+}
+
+/**
+ * A processor, tool, verifier or program that fails gives the status `error` and no reward, never a reward of 0.
+ * It throws if the model or the environment is down, or if no task works.
+ */
+export function runEpisode(environment: Environment, settings: EpisodeSettings): Promise<Outcome> {
+  const works = async (task: Task): Promise<boolean> =>
+    !(await attempt(environment, { ...settings, task })).trouble;
+  return inSlot(settings.agent, async () => {
+    const { outcome, trouble } = await attempt(environment, settings);
+    if (!trouble) noteWorking(environment);
+    // Only a candidate replays, and one that breaks the agent is the gate's to reject.
+    else if (!settings.replay) await noteBreakdown(environment, settings.task, trouble, works);
+    return outcome;
+  });
 }

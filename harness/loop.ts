@@ -3,10 +3,10 @@ import type { Message, ToolCall, ToolSpec, Turn } from "../core/types.ts";
 import { ContextOverflow } from "../models/model.ts";
 import type { ToolResult } from "../tasks/environment.ts";
 import type { SubAgent } from "./components.ts";
-import { type Ending, type Run, tokensOf } from "./episode.ts";
 import { type Events, fire, type Hook, Interrupt } from "./hooks.ts";
 import { argumentsOf, describeTools, looseJson, parseCalls } from "./protocol.ts";
 import { requestOf } from "./request.ts";
+import { type Ending, type Run, tokensOf } from "./run.ts";
 import { type Host, type Tool, toolkitOf } from "./toolkit.ts";
 
 const refused = (text: string): ToolResult => ({ text, error: true });

@@ -1,64 +1,102 @@
-/** Runs a harness in your own program, on a prompt that nothing scores. */
-import type { z } from "zod";
-import type { Status, Turn } from "../core/types.ts";
-import type { Model } from "../models/model.ts";
-import type { Session } from "../tasks/environment.ts";
-import { toolbox } from "../tasks/tools.ts";
-import { runEpisode } from "./agent.ts";
-import { AgentSettings } from "./command/settings.ts";
-import type { HarnessSet } from "./variants.ts";
+/** What the agents of one episode share: its task, its models, its budget of turns and its record. */
+import { messageOf } from "../core/errors.ts";
+import { seedOf } from "../core/random.ts";
+import { redact } from "../core/secrets.ts";
+import type { Effect, Turn } from "../core/types.ts";
+import { ContextOverflow, type Model, type ModelRequest, RequestRefused } from "../models/model.ts";
+import type { Session, Task, ToolResult } from "../tasks/environment.ts";
+import type { AgentSettings } from "./command/settings.ts";
+import type { Harness } from "./harness.ts";
+import type { Events } from "./hooks.ts";
+import { type Request, replayed } from "./replay.ts";
 
-export interface AgentOptions {
-  harness: HarnessSet;
+export interface EpisodeSettings {
+  harness: Harness;
+  /** The user's own program, in place of our loop. */
+  agent?: AgentSettings;
   model: Model;
-  prompt: string;
-  /** Their descriptions, and a function that runs a call. */
-  tools?: Pick<Session, "tools" | "call">;
-  /** Your own program, in place of our loop, as in the config. */
-  agent?: z.input<typeof AgentSettings>;
-  /** For the harness's sub-agents and routes. */
+  /** Further models, by the names that sub-agents and routes use. */
   models?: Record<string, Model>;
-  temperature?: number;
-  maxTokens?: number;
-  maxTurns?: number;
-  seed?: number;
+  task: Task;
+  seed: number;
+  temperature: number;
+  maxTokens: number;
+  /** Model calls, those of sub-agents included. */
+  maxTurns: number;
+  /** A recorded episode's turns, to take replies from while the requests are the same. */
+  replay?: Turn[];
+  /** Values that are hidden wherever a tool shows them. */
+  secrets?: string[];
 }
 
-export interface AgentResult {
-  /** Null if a tool ended the episode, or a limit did. */
-  answer: string | null;
-  status: Status;
-  turns: Turn[];
+/** The model itself is down. That says nothing of the episode, so it stops the run instead. */
+export class ModelFailure extends Error {}
+
+/** `idle` says so where the user's program called no model. */
+export type Ending = Events["task_end"] & { idle?: string };
+
+/** What an episode costs when nothing is replayed. */
+export function tokensOf({ turns }: { turns: Turn[] }): number {
+  return turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
 }
 
-/** Throws if the model is down, or a processor or tool fails. */
-export async function runAgent(options: AgentOptions): Promise<AgentResult> {
-  const {
-    prompt,
-    model,
-    models,
-    tools = toolbox([]),
-    temperature = 0,
-    maxTokens = 4096,
-    maxTurns = 20,
-    seed = 0,
-  } = options;
-  const task = { id: "", prompt, split: "test" as const };
-  let answer: string | null = null;
-  const session: Session = {
-    tools: tools.tools,
-    call: (name, args) => tools.call(name, args),
-    verify(reply) {
-      answer = reply;
-      return { reward: 0, success: false };
-    },
-  };
-  const agent = options.agent && AgentSettings.parse(options.agent);
-  const harness = options.harness.pick(prompt);
-  const { status, feedback, turns } = await runEpisode(
-    { tasks: [task], fingerprint: "", start: () => session },
-    { harness, agent, model, models, task, temperature, maxTokens, maxTurns, seed },
-  );
-  if (status === "error") throw new Error(feedback as string);
-  return { answer, status, turns };
+/** What the user's program may ask for besides. A turn does not record it. */
+type Wishes = Partial<Pick<ModelRequest, "maxTokens" | "schema">>;
+
+export class Run {
+  /** A tool that ends the task has succeeded. */
+  done = false;
+
+  constructor(
+    readonly settings: EpisodeSettings,
+    readonly session: Session,
+    readonly turns: Turn[],
+    readonly effects: Effect[],
+  ) {}
+
+  modelOf(name: string | null): Model {
+    const { model, models = {} } = this.settings;
+    if (name !== null && !Object.hasOwn(models, name)) throw new Error(`No model is named "${name}".`);
+    return name === null ? model : models[name];
+  }
+
+  async ask(request: Request, wishes: Wishes = {}): Promise<Turn> {
+    const turn =
+      replayed(this.settings.replay ?? [], this.turns, request) ?? (await this.#sample(request, wishes));
+    this.turns.push(turn);
+    return turn;
+  }
+
+  async #sample(request: Request, { maxTokens: wanted, schema }: Wishes): Promise<Turn> {
+    const { model = null, agent, ...asked } = request;
+    const { seed, maxTokens } = this.settings;
+    try {
+      const reply = await this.modelOf(model).generate({
+        ...asked,
+        ...(schema && { schema }),
+        maxTokens: Math.min(maxTokens, wanted ?? maxTokens),
+        seed: seedOf(seed, this.turns.length),
+      });
+      return { ...request, ...reply, sampled: model === null, replayed: false, toolCalls: [] };
+    } catch (cause) {
+      if (cause instanceof ContextOverflow || cause instanceof RequestRefused) throw cause;
+      throw new ModelFailure(messageOf(cause), { cause });
+    }
+  }
+
+  async call(name: string, args: unknown): Promise<ToolResult> {
+    const result = await this.session.call(name, args);
+    this.done ||=
+      result.done ?? (!result.error && this.session.tools.some((tool) => tool.name === name && tool.final));
+    return { ...result, text: redact(result.text, this.settings.secrets ?? []) };
+  }
+}
+
+/** What the session gave stands, so a failure to close it is only reported. */
+export async function closeSession(session: Session | undefined, secrets: string[] = []): Promise<void> {
+  try {
+    await session?.close?.();
+  } catch (error) {
+    process.emitWarning(`A task's session could not be closed: ${redact(messageOf(error), secrets)}`);
+  }
 }

@@ -9,14 +9,14 @@ import { type Config, trains } from "./config.ts";
 import type { Listener } from "./events.ts";
 import type { Executor } from "./executor.ts";
 import { hasBegun, hasRun } from "./folder.ts";
-import { checkCampaign } from "./inputs.ts";
 import { pauseOf } from "./pause.ts";
 import type { Policy } from "./policy.ts";
 import type { Roles } from "./roles.ts";
+import { checkCampaign } from "./run/inputs.ts";
+import type { TaskSet } from "./run/task-set.ts";
+import { asWriter } from "./run/writer.ts";
 import { readSavedConfig } from "./saved-config.ts";
 import { campaignStatus } from "./status.ts";
-import type { TaskSet } from "./task-set.ts";
-import { asWriter } from "./writer.ts";
 
 export { checkCampaign };
 

@@ -6,6 +6,7 @@ import { z } from "zod";
 import { InputError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import { Path, Program, relativeTo } from "../core/paths.ts";
+import { MODES } from "../core/types.ts";
 import { parseYaml } from "../core/yaml.ts";
 import { TrainSettings } from "../grpo/settings.ts";
 import { EvolveSettings } from "../harness/aegis/settings.ts";
@@ -14,7 +15,6 @@ import { GateSettings } from "../harness/gate/settings.ts";
 import { Endpoint } from "../models/http/settings.ts";
 import { TaskSettings } from "../tasks/sources.ts";
 import { BudgetSettings } from "./budget/caps.ts";
-import { MODES } from "./modes.ts";
 import { QueueSettings } from "./queue/settings.ts";
 
 const count = z.int().positive();

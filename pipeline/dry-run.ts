@@ -9,8 +9,8 @@ import { type Outlook, outlookOf } from "./budget/outlook.ts";
 import { leastSpend } from "./budget/plan.ts";
 import type { Config } from "./config.ts";
 import { readManifest } from "./folder.ts";
-import { checkCampaign, type Inputs } from "./inputs.ts";
 import { secretsOf, tryRoles } from "./roles.ts";
+import { checkCampaign, type Inputs } from "./run/inputs.ts";
 import { withCampaign } from "./status.ts";
 
 /** The outlook is there for a campaign that has begun. */
@@ -54,7 +54,7 @@ function checksOf(config: Config, dir: string, { environment, harness }: Inputs)
   }
   if (queue) {
     checks.queue = async () => {
-      const census = await (await import("./queue/check.ts")).checkQueue(config, environment);
+      const census = await (await import("./queue/open.ts")).checkQueue(config, environment);
       return [`workers that can run its episodes: ${census?.workers}`, ...(census?.unlike ?? [])].join("; ");
     };
   }

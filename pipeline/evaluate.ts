@@ -2,8 +2,8 @@
 import { resolve } from "node:path";
 import { InputError } from "../core/errors.ts";
 import type { Split, Status, Trajectory } from "../core/types.ts";
-import { tokensOf } from "../harness/episode.ts";
 import { without } from "../harness/harness.ts";
+import { tokensOf } from "../harness/run.ts";
 import { type HarnessSet, readHarnessSet, rerouted } from "../harness/variants.ts";
 import { identityOf } from "../models/model.ts";
 import { type Environment, tasksOf } from "../tasks/environment.ts";

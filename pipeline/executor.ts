@@ -1,5 +1,5 @@
 /** Where episodes run: in this process, or on workers. */
-import { type EpisodeSettings, type Outcome, runEpisode } from "../harness/agent.ts";
+import { type EpisodeSettings, type Outcome, runEpisode } from "../harness/episode.ts";
 import type { Campaign } from "./campaign.ts";
 import type { Policy } from "./policy.ts";
 import type { WorkerOptions } from "./queue/worker.ts";

@@ -7,7 +7,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError, messageOf } from "../core/errors.ts";
 import { writeWhole } from "../core/files.ts";
-import { isLocked } from "./lock.ts";
+import { isLocked } from "./run/lock.ts";
 
 const FORMAT = 1;
 

@@ -5,7 +5,7 @@ import type { CycleRecord } from "../core/types.ts";
 import { type Outlook, outlookOf } from "./budget/outlook.ts";
 import { type Manifest, readManifest } from "./folder.ts";
 import { waitingCandidate } from "./pause.ts";
-import { observe } from "./run-state.ts";
+import { observe } from "./run/state.ts";
 import { readSavedConfig } from "./saved-config.ts";
 import { readUsage, type Usage } from "./usage.ts";
 

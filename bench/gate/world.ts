@@ -12,9 +12,9 @@ import { type Harness, harnessOf } from "../../harness/harness.ts";
 import type { Handlers } from "../../harness/hooks.ts";
 import { harnessSet } from "../../harness/variants.ts";
 import type { Model, ModelReply } from "../../models/model.ts";
-import { arenaOf } from "../../pipeline/arena.ts";
 import { Config } from "../../pipeline/config.ts";
 import { rollouts } from "../../pipeline/rollouts.ts";
+import { arenaOf } from "../../pipeline/steps/arena.ts";
 import type { Environment, Task } from "../../tasks/environment.ts";
 import { toolbox } from "../../tasks/tools.ts";
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { startRedis } from "../../checks/workers/redis.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
 import { loadConfig } from "../../pipeline/config.ts";
-import { checkQueue } from "../../pipeline/queue/check.ts";
+import { checkQueue } from "../../pipeline/queue/open.ts";
 import { loadTasks } from "../../tasks/sources.ts";
 import { configFor, expectEqual, expectStored, HERE, scratch, start, startEndpoint } from "./setup.ts";
 

@@ -5,7 +5,7 @@ import { runCampaign } from "../../pipeline/campaign.ts";
 import { loadConfig } from "../../pipeline/config.ts";
 import { embeddedPolicy } from "../../pipeline/embedded-policy.ts";
 import { evaluate } from "../../pipeline/evaluate.ts";
-import { checkQueue } from "../../pipeline/queue/check.ts";
+import { checkQueue } from "../../pipeline/queue/open.ts";
 import { loadTasks } from "../../tasks/sources.ts";
 import { CODE, everything, world } from "../../tests/aegis/world.ts";
 import { scratch } from "../../tests/buffer/setup.ts";

@@ -1,8 +1,8 @@
 /** The smoke test for new code: real episodes of train tasks, with replies that cost no model call. */
 import type { Trajectory } from "../../core/types.ts";
 import type { Environment } from "../../tasks/environment.ts";
-import { attempt } from "../agent.ts";
 import { type HarnessTool, specOf } from "../components.ts";
+import { attempt } from "../episode.ts";
 import type { Harness } from "../harness.ts";
 import { type Reply, reciter } from "../reciter.ts";
 

@@ -1,7 +1,7 @@
 /** What only a task's session can tell: its tools, and whether it writes the first message itself. */
 import type { ToolSpec } from "../../core/types.ts";
 import { EnvironmentDown, type Session } from "../../tasks/environment.ts";
-import { closeSession } from "../episode.ts";
+import { closeSession } from "../run.ts";
 import type { Round } from "./round.ts";
 
 /** A session that must be closed holds a sandbox or a process, so after this many the rest are taken to be alike. */

@@ -4,7 +4,7 @@ import PQueue from "p-queue";
 import { InputError } from "../../core/errors.ts";
 import { redact } from "../../core/secrets.ts";
 import { keysAmong, valuesOf } from "../../core/variables.ts";
-import type { EpisodeSettings } from "../episode.ts";
+import type { EpisodeSettings } from "../run.ts";
 import type { AgentSettings } from "./settings.ts";
 import { checkUsable } from "./usable.ts";
 

@@ -1,8 +1,8 @@
 /** The dry run of the user's own agent: one episode of a train task, with a reply that costs no model call. */
 import { InputError } from "../../core/errors.ts";
 import { type Environment, tasksOf } from "../../tasks/environment.ts";
-import { attempt } from "../agent.ts";
 import { linesOnlyIn } from "../diff.ts";
+import { attempt } from "../episode.ts";
 import { reciter } from "../reciter.ts";
 import type { HarnessSet } from "../variants.ts";
 import type { AgentSettings } from "./settings.ts";

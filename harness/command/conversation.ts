@@ -5,10 +5,10 @@ import type { Constraint, Message, ToolCall, ToolCallRecord, ToolSpec, Turn } fr
 import { ContextOverflow, RequestRefused } from "../../models/model.ts";
 import type { ToolResult } from "../../tasks/environment.ts";
 import { specOf } from "../components.ts";
-import { type Ending, type Run, tokensOf } from "../episode.ts";
 import { type Episode, type Events, fire, type Hook, Interrupt } from "../hooks.ts";
 import { describeTools, looseJson, parseCalls } from "../protocol.ts";
 import { requestOf } from "../request.ts";
+import { type Ending, type Run, tokensOf } from "../run.ts";
 import type { Answer, Question } from "./api.ts";
 
 /** What processors are told of a call. */

@@ -6,7 +6,7 @@ import { runProgram } from "../../core/process.ts";
 import { redact } from "../../core/secrets.ts";
 import { variablesOf } from "../../core/variables.ts";
 import { clip } from "../aegis/meta/budget.ts";
-import type { Ending, Run } from "../episode.ts";
+import type { Ending, Run } from "../run.ts";
 import { MODEL } from "./api.ts";
 import { Conversation } from "./conversation.ts";
 import { type Endpoint, openEndpoint } from "./endpoint.ts";

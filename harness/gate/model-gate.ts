@@ -1,9 +1,8 @@
 /** A new model is served unless it is provably worse on validation than the best one so far. */
 import type { Trajectory } from "../../core/types.ts";
 import { evidenceAbove, meanOf, negated } from "./paired-test.ts";
-import { hasRunAll, nextRound } from "./race.ts";
 import { testSettings } from "./rules/paired.ts";
-import { type Arena, describeGain, gains, type Pair } from "./trial.ts";
+import { type Arena, describeGain, gains, hasRunAll, nextRound, type Pair } from "./trial.ts";
 
 export interface ModelRuling {
   served: boolean;

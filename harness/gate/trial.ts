@@ -1,7 +1,7 @@
 /** A candidate's episodes beside the incumbent's, and what the gate needs in order to run them. */
 import type { Trajectory } from "../../core/types.ts";
-import { tokensOf } from "../episode.ts";
 import type { Harness } from "../harness.ts";
+import { tokensOf } from "../run.ts";
 import type { HarnessSet } from "../variants.ts";
 import { meanOf } from "./paired-test.ts";
 import type { GateSettings } from "./settings.ts";
@@ -41,6 +41,22 @@ export interface Pair {
 
 export function slotsOf(taskIds: string[], samples: number): Slot[] {
   return taskIds.flatMap((taskId) => Array.from({ length: samples }, (_, sample) => ({ taskId, sample })));
+}
+
+/** Pairs are run about this many at a time: fewer waste less at the end, more run side by side. */
+const ROUND_PAIRS = 12;
+
+/** The incumbent's episodes on the validation tasks that follow the first `pairs` pairs. */
+export function nextRound(
+  { validation, settings: { repeats }, hold }: Arena,
+  pairs: number,
+): Promise<Trajectory[]> {
+  const start = pairs / repeats;
+  return hold(slotsOf(validation.slice(start, start + Math.ceil(ROUND_PAIRS / repeats)), repeats));
+}
+
+export function hasRunAll({ validation, settings }: Arena, pairs: number): boolean {
+  return pairs >= validation.length * settings.repeats;
 }
 
 export function byTask(pairs: Pair[]): Pair[][] {

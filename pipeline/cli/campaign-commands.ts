@@ -2,7 +2,7 @@
 import { type Command, Option } from "commander";
 import { InputError } from "../../core/errors.ts";
 import type { Config } from "../config.ts";
-import { MODES } from "../modes.ts";
+import { MODES } from "../../core/types.ts";
 import { dirOption, setOption, wholeNumber } from "./options.ts";
 import { stopSignal } from "./stop.ts";
 

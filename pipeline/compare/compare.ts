@@ -9,11 +9,11 @@ import { type Campaign, type RunOptions, runCampaign } from "../campaign.ts";
 import { type Config, loadConfig } from "../config.ts";
 import type { Listener } from "../events.ts";
 import { changesIn, readJson, writeJson } from "../folder.ts";
-import { checkCampaign } from "../inputs.ts";
-import { MODES } from "../modes.ts";
+import { checkCampaign } from "../run/inputs.ts";
+import { MODES } from "../../core/types.ts";
 import { waitingCandidate } from "../pause.ts";
 import { reading } from "../status.ts";
-import { asWriter } from "../writer.ts";
+import { asWriter } from "../run/writer.ts";
 import {
   type Finish,
   FORMAT,

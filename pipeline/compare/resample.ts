@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { Trajectory } from "../../core/types.ts";
-import { tokensOf } from "../../harness/episode.ts";
+import { tokensOf } from "../../harness/run.ts";
 import { tasksOf } from "../../tasks/environment.ts";
 import type { Campaign } from "../campaign.ts";
 import { writeJson } from "../folder.ts";

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
 import type { Redis } from "ioredis";
 import { hashOf } from "../../core/random.ts";
-import type { Outcome } from "../../harness/agent.ts";
+import type { Outcome } from "../../harness/episode.ts";
 import type { Episode, Executor, Site } from "../executor.ts";
 import { settle } from "./allowance.ts";
 import { supplyFiles } from "./files.ts";

@@ -1,12 +1,16 @@
+/** Connects a campaign to its queue, or only looks at who is there. */
 import { randomUUID } from "node:crypto";
 import { existsSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { join } from "node:path";
 import { readText, writeWhole } from "../../core/files.ts";
 import { hashOf } from "../../core/random.ts";
+import type { Environment } from "../../tasks/environment.ts";
+import type { Config } from "../config.ts";
 import type { Executor, Site } from "../executor.ts";
 import { Dispatcher } from "./dispatcher.ts";
-import { sweep } from "./presence.ts";
+import { fitOf } from "./fit.ts";
+import { type Census, censusOf, sweep } from "./presence.ts";
 import { connectRedis, keysOf } from "./redis.ts";
 import type { QueueSettings } from "./settings.ts";
 
@@ -28,4 +32,11 @@ export async function openQueue(site: Site, settings: QueueSettings): Promise<Ex
     for (const connection of [redis, listener]) connection.disconnect();
     throw error;
   }
+}
+
+/** The workers that a campaign would find. Throws if Redis cannot be used, and writes nothing. */
+export async function checkQueue(config: Config, environment: Environment): Promise<Census | undefined> {
+  if (!config.queue) return;
+  const redis = await connectRedis(config.queue);
+  return censusOf(redis, fitOf(config, environment)).finally(() => redis.disconnect());
 }

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Redis } from "ioredis";
 import PQueue from "p-queue";
-import type { Outcome } from "../../harness/agent.ts";
+import type { Outcome } from "../../harness/episode.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { adaptersOf } from "../../models/http/adapters.ts";
 import { connect } from "../../models/http/connect.ts";

@@ -5,7 +5,7 @@ import { Worker } from "bullmq";
 import type { Redis } from "ioredis";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { redact } from "../../core/secrets.ts";
-import { ModelFailure } from "../../harness/episode.ts";
+import { ModelFailure } from "../../harness/run.ts";
 import type { Environment } from "../../tasks/environment.ts";
 import { loadTasks } from "../../tasks/sources.ts";
 import { spentIn } from "../budget/caps.ts";

@@ -1,9 +1,9 @@
 /** The test curves of campaigns and of a comparison's arms, with the moments at which the agent changed. */
 
+import { MODES } from "../../core/types.ts";
 import { finishPath } from "../compare/layout.ts";
 import { type CurvePoint, type Metric, meanCurve, measurementsOf, SPENT } from "../compare/scores.ts";
 import { type Comparison, readComparison } from "../compare/summary.ts";
-import { MODES } from "../modes.ts";
 import { counted } from "./html.ts";
 import { type Folder, planStampOf, type Site, stampOf } from "./site.ts";
 

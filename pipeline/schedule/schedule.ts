@@ -7,9 +7,9 @@ import { Cron } from "croner";
 import { InputError, messageOf, Stopped } from "../../core/errors.ts";
 import { loadConfig } from "../config.ts";
 import type { CampaignEvent, Listener } from "../events.ts";
-import { hold } from "../run-state.ts";
+import { hold } from "../run/state.ts";
+import { supervise } from "../run/supervise.ts";
 import { readSavedConfig } from "../saved-config.ts";
-import { supervise } from "../supervise.ts";
 import type { TickOrder, TickResult } from "./tick.ts";
 import { localTime } from "./time.ts";
 

@@ -2,10 +2,10 @@ import { evolve as aegis } from "../../harness/aegis/evolve.ts";
 import { checkPredictions } from "../../harness/aegis/verdicts.ts";
 import { tasksOf } from "../../tasks/environment.ts";
 import { agentOf } from "../agents.ts";
-import { contestOf, rollBack } from "../contest.ts";
 import { pendingOrder } from "../orders.ts";
 import { pauseOf } from "../pause.ts";
 import { readCycles } from "../status.ts";
+import { contestOf, rollBack } from "./contest.ts";
 import type { Step } from "./step.ts";
 
 export const evolve: Step = async (campaign, cycle, versions) => {

@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { Stopped } from "../../core/errors.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
 import { Config } from "../../pipeline/config.ts";
-import { checkCampaign } from "../../pipeline/inputs.ts";
+import { checkCampaign } from "../../pipeline/run/inputs.ts";
 import { campaignStatus } from "../../pipeline/status.ts";
 import { column, openBuffer } from "../buffer/setup.ts";
 import { campaignOn, colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { runCampaign } from "../../pipeline/campaign.ts";
 import { evaluate } from "../../pipeline/evaluate.ts";
-import { hold } from "../../pipeline/run-state.ts";
+import { hold } from "../../pipeline/run/state.ts";
 import { coevo, column, openBuffer, scratch, write } from "../buffer/setup.ts";
 import { campaignAt, mistagged, startServer } from "./served.ts";
 

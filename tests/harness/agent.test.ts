@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { runEpisode } from "../../harness/agent.ts";
+import { runEpisode } from "../../harness/episode.ts";
 import { harnessOf, readHarness } from "../../harness/harness.ts";
 import { Interrupt } from "../../harness/hooks.ts";
 import { formatCall, parseCalls } from "../../harness/protocol.ts";

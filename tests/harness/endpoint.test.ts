@@ -2,8 +2,8 @@ import OpenAI from "openai";
 import { expect, onTestFinished, test } from "vitest";
 import { Conversation } from "../../harness/command/conversation.ts";
 import { openEndpoint } from "../../harness/command/endpoint.ts";
-import { Run } from "../../harness/episode.ts";
 import { harnessOf } from "../../harness/harness.ts";
+import { Run } from "../../harness/run.ts";
 import { ContextOverflow } from "../../models/model.ts";
 import { scriptedModel } from "../support/scripted.ts";
 

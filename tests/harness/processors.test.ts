@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
 import { z } from "zod";
-import { runEpisode } from "../../harness/agent.ts";
+import { runEpisode } from "../../harness/episode.ts";
 import { harnessOf } from "../../harness/harness.ts";
 import { final, tool, toolbox } from "../../tasks/tools.ts";
 import { scriptedModel } from "../support/scripted.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { runEpisode } from "../../harness/agent.ts";
+import { runEpisode } from "../../harness/episode.ts";
 import { harnessOf } from "../../harness/harness.ts";
 import { errands, MAX_ERRANDS } from "../../tasks/errands/suite.ts";
 import { scriptedModel } from "../support/scripted.ts";

@@ -3,9 +3,8 @@
  * After one round each, only the most promising runs, so the others cost nothing more if it wins.
  */
 import type { Trajectory } from "../../../core/types.ts";
-import { tokensOf } from "../../episode.ts";
+import { tokensOf } from "../../run.ts";
 import { evidenceAbove, meanOf, pairedTest, type TestSettings } from "../paired-test.ts";
-import { hasRunAll, nextRound } from "../race.ts";
 import { confirmedRegressions } from "../regressions.ts";
 import {
   type Arena,
@@ -13,6 +12,8 @@ import {
   describeGain,
   extraTokens,
   gains,
+  hasRunAll,
+  nextRound,
   type Pair,
   type Rule,
   type Trial,

@@ -1,17 +1,17 @@
 /** Sets the gate up for a cycle: which variant is edited, and against what its edits are tried. */
-import type { Trajectory } from "../core/types.ts";
-import { clustersOf } from "../harness/clusters.ts";
-import { gate, type Ruling } from "../harness/gate/gate.ts";
-import type { Records } from "../harness/gate/isolate.ts";
-import { meanOf } from "../harness/gate/paired-test.ts";
-import { changeBetween } from "../harness/gate/rules/ship-then-roll-back.ts";
-import { type Proposal, signed } from "../harness/gate/trial.ts";
-import type { Harness } from "../harness/harness.ts";
-import { type HarnessSet, harnessSet } from "../harness/variants.ts";
-import { tasksOf } from "../tasks/environment.ts";
-import { type Agent, saveHarness } from "./agents.ts";
+import type { Trajectory } from "../../core/types.ts";
+import { clustersOf } from "../../harness/clusters.ts";
+import { gate, type Ruling } from "../../harness/gate/gate.ts";
+import type { Records } from "../../harness/gate/isolate.ts";
+import { meanOf } from "../../harness/gate/paired-test.ts";
+import { changeBetween } from "../../harness/gate/rules/ship-then-roll-back.ts";
+import { type Proposal, signed } from "../../harness/gate/trial.ts";
+import type { Harness } from "../../harness/harness.ts";
+import { type HarnessSet, harnessSet } from "../../harness/variants.ts";
+import { tasksOf } from "../../tasks/environment.ts";
+import { type Agent, saveHarness } from "../agents.ts";
+import type { Campaign } from "../campaign.ts";
 import { arenaOf } from "./arena.ts";
-import type { Campaign } from "./campaign.ts";
 
 const CLUSTERS_PER_VARIANT = 2;
 

@@ -1,17 +1,17 @@
 /** A campaign's tasks and seed harness, checked against its config and against what its folder began with. */
-import { InputError } from "../core/errors.ts";
-import { SPLITS, type Split } from "../core/types.ts";
-import { fewestTasks } from "../harness/gate/paired-test.ts";
-import { without } from "../harness/harness.ts";
-import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
-import { identityOf } from "../models/model.ts";
-import type { Environment } from "../tasks/environment.ts";
-import { loadTasks, nameOf } from "../tasks/sources.ts";
-import { checkBudget } from "./budget/plan.ts";
-import { type Config, evolves, isDeterministic, trains } from "./config.ts";
-import { checkSame, hasRun, type Manifest, readManifest } from "./folder.ts";
-import { checkProgram, checkRoles } from "./roles.ts";
-import { withCampaign } from "./status.ts";
+import { InputError } from "../../core/errors.ts";
+import { SPLITS, type Split } from "../../core/types.ts";
+import { fewestTasks } from "../../harness/gate/paired-test.ts";
+import { without } from "../../harness/harness.ts";
+import { type HarnessSet, readHarnessSet } from "../../harness/variants.ts";
+import { identityOf } from "../../models/model.ts";
+import type { Environment } from "../../tasks/environment.ts";
+import { loadTasks, nameOf } from "../../tasks/sources.ts";
+import { checkBudget } from "../budget/plan.ts";
+import { type Config, evolves, isDeterministic, trains } from "../config.ts";
+import { checkSame, hasRun, type Manifest, readManifest } from "../folder.ts";
+import { checkProgram, checkRoles } from "../roles.ts";
+import { withCampaign } from "../status.ts";
 import { admit, checkTasks, environmentAt, readTaskSet, type TaskSet } from "./task-set.ts";
 
 export interface Inputs {

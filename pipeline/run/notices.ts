@@ -4,13 +4,13 @@
  */
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import type { ReplayBuffer } from "../buffer/buffer.ts";
-import { runProgram } from "../core/process.ts";
-import type { CycleRecord } from "../core/types.ts";
-import { readCandidates } from "../harness/aegis/history.ts";
-import type { Config } from "./config.ts";
-import type { Listener } from "./events.ts";
-import { readJson, writeJson } from "./folder.ts";
+import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import { runProgram } from "../../core/process.ts";
+import type { CycleRecord } from "../../core/types.ts";
+import { readCandidates } from "../../harness/aegis/history.ts";
+import type { Config } from "../config.ts";
+import type { Listener } from "../events.ts";
+import { readJson, writeJson } from "../folder.ts";
 
 type News = { message: string } & (
   | { event: "shipped"; what: "harness" | "model"; version: string; cycle: CycleRecord }

@@ -1,6 +1,6 @@
 /** What the campaign's writer and its scheduler last said of themselves. Only their locks tell if they still live. */
 import { rm } from "node:fs/promises";
-import { busy, lockOf, type Role, readJson, stateOf, writeJson } from "./folder.ts";
+import { busy, lockOf, type Role, readJson, stateOf, writeJson } from "../folder.ts";
 import { isLocked, takeLock } from "./lock.ts";
 
 export interface RunState {

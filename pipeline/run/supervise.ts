@@ -1,12 +1,12 @@
 /** Around a run: holds the folder, records how the run ends, and tells the hook. */
-import { BudgetSpent, InputError, messageOf, Stopped } from "../core/errors.ts";
-import { redact } from "../core/secrets.ts";
-import { spentIn } from "./budget/caps.ts";
-import type { Config } from "./config.ts";
-import type { Listener } from "./events.ts";
-import { readManifest } from "./folder.ts";
+import { BudgetSpent, InputError, messageOf, Stopped } from "../../core/errors.ts";
+import { redact } from "../../core/secrets.ts";
+import { spentIn } from "../budget/caps.ts";
+import type { Config } from "../config.ts";
+import type { Listener } from "../events.ts";
+import { readManifest } from "../folder.ts";
 import { Notices } from "./notices.ts";
-import { forgetDeadSchedule, type Holder, hold, type RunState } from "./run-state.ts";
+import { forgetDeadSchedule, type Holder, hold, type RunState } from "./state.ts";
 
 interface Supervision {
   /** Absolute. */

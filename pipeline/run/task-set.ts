@@ -3,10 +3,10 @@
  * began with are pinned, so that all points of its curve are scored on the same ones.
  */
 import { join } from "node:path";
-import { InputError } from "../core/errors.ts";
-import type { Split } from "../core/types.ts";
-import type { Environment, Task } from "../tasks/environment.ts";
-import { readJson, writeJson } from "./folder.ts";
+import { InputError } from "../../core/errors.ts";
+import type { Split } from "../../core/types.ts";
+import type { Environment, Task } from "../../tasks/environment.ts";
+import { readJson, writeJson } from "../folder.ts";
 
 interface Known {
   id: string;
