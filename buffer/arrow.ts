@@ -1,15 +1,13 @@
 /** DuckDB chunks as Arrow record batches. Numbers and lists of them are copied in bulk. */
-import {
-  type DuckDBDataChunk,
-  type DuckDBResult,
-  type DuckDBType,
-  DuckDBTypeId as Id,
-} from "@duckdb/node-api";
+import type { DuckDBDataChunk, DuckDBResult, DuckDBType, DuckDBTypeId } from "@duckdb/node-api";
 import duckdb, { type Vector } from "@duckdb/node-bindings";
 import * as arrow from "apache-arrow";
-import { dataOf, isValid, readVector, validityOf } from "./vectors.ts";
+import { api } from "./duckdb.ts";
+import { dataOf, isValid, readerOf, validityOf, valuesOf } from "./read-vector.ts";
 
-const FIXED_WIDTH: Partial<Record<Id, arrow.Int | arrow.Float>> = {
+const { DuckDBTypeId: Id } = api;
+
+const FIXED_WIDTH: Partial<Record<DuckDBTypeId, arrow.Int | arrow.Float>> = {
   [Id.TINYINT]: new arrow.Int8(),
   [Id.SMALLINT]: new arrow.Int16(),
   [Id.INTEGER]: new arrow.Int32(),
@@ -48,7 +46,7 @@ function typeOf(type: DuckDBType): arrow.DataType {
   }
 }
 
-/** A value from `readVector` as Arrow's builder for `type` takes it. */
+/** A value from `readerOf` as Arrow's builder for `type` takes it. */
 function coerced(value: unknown, type: arrow.DataType): unknown {
   if (value === null) return null;
   if (arrow.DataType.isList(type)) return (value as unknown[]).map((item) => coerced(item, type.valueType));
@@ -76,7 +74,7 @@ function columnOf(vector: Vector, from: DuckDBType, length: number): arrow.Data 
     const items = columnOf(duckdb.list_vector_get_child(vector), from.valueType, size);
     if (items.nullCount === 0) return listsOf(vector, items, type as arrow.List, length, nullBitmap);
   }
-  return built(readVector(vector, from, length), type);
+  return built(valuesOf(readerOf(vector, from, length), 0, length), type);
 }
 
 /** Arrow wants each list to start where the last one ended, which DuckDB does not promise. */

@@ -9,7 +9,7 @@ import { Folder } from "./folder.ts";
 import { prune, pruneDamaged, type Repair } from "./prune.ts";
 import { Reader } from "./reader.ts";
 import { type ScanOptions, scan } from "./scan.ts";
-import type { Records, RecordTable } from "./schema.ts";
+import { fieldsOf, orderOf, type Records, type RecordTable } from "./schema.ts";
 import { Segments } from "./segments.ts";
 import { BUILT_IN_VIEWS, GROUP_VIEWS, literal, viewsOf } from "./views.ts";
 import { Writer } from "./writer.ts";
@@ -60,6 +60,14 @@ export class ReplayBuffer {
     return this.tracked(() => this.writer.record(table, rows));
   }
 
+  /** The records whose row in the view of that name meets the SQL condition, by cycle and then by key. */
+  records<T extends RecordTable>(table: T, where = "true", params: Params = {}): Promise<Records[T][]> {
+    return this.query(
+      `SELECT ${fieldsOf(table)} FROM ${table} WHERE (${where}\n) ORDER BY ${orderOf(table)}`,
+      params,
+    );
+  }
+
   /** Stores a view for every reader, views.sql included, in place of any of that name. */
   defineView(name: string, select: string): Promise<void> {
     const { folder } = this.segments;
@@ -108,7 +116,7 @@ export class ReplayBuffer {
   }
 
   /** Like `stream`, with the plain values of `query`. */
-  async *pages(sql: string, params: Params = {}): AsyncGenerator<{ columns: string[]; rows: Row[] }> {
+  async *pages(sql: string, params: Params = {}): AsyncGenerator<{ columns: string[]; rows: Iterable<Row> }> {
     for await (const [result, chunk] of this.reader.chunks(sql, params)) {
       yield { columns: result.deduplicatedColumnNames(), rows: chunk ? rowsIn(result, chunk) : [] };
     }
@@ -153,5 +161,19 @@ export class ReplayBuffer {
     const result = action();
     this.running.add(result);
     return result.finally(() => this.running.delete(result));
+  }
+}
+
+/** Opens a folder's buffer for as long as `use` runs. */
+export async function withBuffer<T>(
+  dir: string,
+  use: (buffer: ReplayBuffer) => Promise<T>,
+  options: { create?: boolean } = {},
+): Promise<T> {
+  const buffer = await ReplayBuffer.open(dir, options);
+  try {
+    return await use(buffer);
+  } finally {
+    await buffer.close();
   }
 }

@@ -73,3 +73,7 @@ export function joined<A extends Int32Array | Float32Array | Uint8Array>(
 export function carriesLoss({ sampled, temperature, promptIds, completionIds, logprobs }: Turn): boolean {
   return Boolean(sampled && temperature !== 0 && promptIds?.length && completionIds?.length && logprobs);
 }
+
+/** The same in SQL, for `s` among an episode's `steps`. */
+export const CARRIES_LOSS = `s.sampled AND s.temperature IS DISTINCT FROM 0 AND len(s.prompt) > 0
+  AND s.completion.stop > s.completion.start AND s.logprobs IS NOT NULL`;

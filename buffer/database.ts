@@ -2,23 +2,24 @@
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import {
-  type DuckDBConnection,
-  type DuckDBDataChunk,
+import type {
+  DuckDBConnection,
+  DuckDBDataChunk,
   DuckDBInstance,
-  type DuckDBPreparedStatement,
-  type DuckDBResult,
-  LIST,
-  VARCHAR,
+  DuckDBPreparedStatement,
+  DuckDBResult,
 } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
-import { readVector, rowOf } from "./vectors.ts";
+import { api } from "./duckdb.ts";
+import { objectsOf, readerOf } from "./read-vector.ts";
+
+const { LIST, VARCHAR } = api;
 
 export type Params = Record<string, string | number | boolean | null | string[]>;
 export type Row = Record<string, unknown>;
 
 export function openDatabase(): Promise<DuckDBInstance> {
-  return DuckDBInstance.create(":memory:", {
+  return api.DuckDBInstance.create(":memory:", {
     temp_directory: join(tmpdir(), `coevo-${randomUUID()}`),
     autoinstall_known_extensions: "false",
   });
@@ -45,12 +46,13 @@ export function bind(statement: DuckDBPreparedStatement, params: Params): DuckDB
   return statement;
 }
 
-export function rowsIn(result: DuckDBResult, chunk: DuckDBDataChunk, typed = false): Row[] {
-  const [names, count] = [result.deduplicatedColumnNames(), chunk.rowCount];
+export function* rowsIn(result: DuckDBResult, chunk: DuckDBDataChunk, typed = false): Generator<Row> {
   const columns = result
     .columnTypes()
-    .map((type, c) => readVector(duckdb.data_chunk_get_vector(chunk.chunk, c), type, count, typed));
-  return Array.from({ length: count }, (_, i) => rowOf(names, columns, i));
+    .map((type, c) => readerOf(duckdb.data_chunk_get_vector(chunk.chunk, c), type, chunk.rowCount, typed));
+  const read = objectsOf(result.deduplicatedColumnNames(), columns);
+  // Asking the chunk each time keeps it from being collected while its memory is read.
+  for (let i = 0; i < chunk.rowCount; i++) yield read(i);
 }
 
 export async function rowsOf<T>(result: DuckDBResult, typed = false): Promise<T[]> {

@@ -1,12 +1,15 @@
 /** JavaScript rows to Parquet, through DuckDB. */
 import { mkdtemp, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type DuckDBConnection, DuckDBTableFunction, type DuckDBType, INTEGER } from "@duckdb/node-api";
+import type { DuckDBConnection, DuckDBType } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
 import { connected, openDatabase, type Row } from "./database.ts";
+import { api } from "./duckdb.ts";
 import { nameOf } from "./schema.ts";
-import { writeVector } from "./vectors.ts";
 import { literal, parquetOf } from "./views.ts";
+import { writeVector } from "./write-vector.ts";
+
+const { DuckDBTableFunction, INTEGER } = api;
 
 type Columns = Record<string, DuckDBType>;
 

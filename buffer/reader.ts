@@ -6,11 +6,9 @@ import type { Episode } from "./codec.ts";
 import { bind, connected, openDatabase, type Params, rowsOf, serial } from "./database.ts";
 import { decode } from "./decode.ts";
 import type { Manifest, Segment } from "./folder.ts";
-import { COLUMNS, columnOf, TABLES } from "./schema.ts";
+import { fieldsOf, TABLES } from "./schema.ts";
 import { DamagedSegmentError, type Segments } from "./segments.ts";
 import { literal, tableSelect, viewsOf } from "./views.ts";
-
-const EPISODE_FIELDS = Object.keys(COLUMNS.episodes).map((field) => `${columnOf(field)} AS "${field}"`);
 
 /**
  * Refuses all but one query, and returns its syntax tree as JSON text. It only parses, because planning twice
@@ -168,7 +166,7 @@ export class Reader {
       await this.segments.verify(holders);
       const paths = holders.map((segment) => this.segments.pathOf(segment));
       const statement = await connection.prepare(
-        `SELECT ${EPISODE_FIELDS} FROM (${tableSelect("episodes", paths)}) WHERE id IN (SELECT unnest($ids))`,
+        `SELECT ${fieldsOf("episodes")} FROM (${tableSelect("episodes", paths)}) WHERE id IN (SELECT unnest($ids))`,
       );
       const ids = rows.map(({ id }) => id);
       const episodes = await rowsOf<Episode>(await bind(statement, { ids }).run(), true);

@@ -2,15 +2,17 @@
 import { mkdtemp, readdir, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { VARCHAR } from "@duckdb/node-api";
 import type { Trajectory } from "../core/types.ts";
 import type { Episode } from "./codec.ts";
 import { type Row, rowsIn } from "./database.ts";
 import { decode } from "./decode.ts";
+import { api } from "./duckdb.ts";
 import type { Segment } from "./folder.ts";
 import type { Reader } from "./reader.ts";
 import { COLUMNS, columnOf } from "./schema.ts";
 import { literal, parquetOf } from "./views.ts";
+
+const { VARCHAR } = api;
 
 export interface ScanOptions {
   /** A column of the query. */

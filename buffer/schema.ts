@@ -2,17 +2,7 @@
  * What the segments hold. To add a column, add its line here: older segments read it as NULL.
  * Top-level names are the fields of core/types.ts, and become snake_case in SQL.
  */
-import {
-  BIGINT,
-  BOOLEAN,
-  DOUBLE,
-  type DuckDBType,
-  FLOAT,
-  INTEGER,
-  LIST,
-  STRUCT,
-  VARCHAR,
-} from "@duckdb/node-api";
+import type { DuckDBType } from "@duckdb/node-api";
 import type {
   CandidateRecord,
   CycleRecord,
@@ -21,6 +11,9 @@ import type {
   UpdateRecord,
   UsageRecord,
 } from "../core/types.ts";
+import { api } from "./duckdb.ts";
+
+const { BIGINT, BOOLEAN, DOUBLE, FLOAT, INTEGER, LIST, STRUCT, VARCHAR } = api;
 
 export interface Records {
   candidates: CandidateRecord;
@@ -226,4 +219,14 @@ export function columnOf(field: string): string {
 
 export function columnsOf(table: Table): string {
   return Object.keys(COLUMNS[table]).map(columnOf).join(", ");
+}
+
+/** Selects a table's columns under the names of their fields. */
+export function fieldsOf(table: Table): string {
+  const fields = Object.keys(COLUMNS[table]).filter((field) => field !== "revision");
+  return fields.map((field) => `${columnOf(field)} AS "${field}"`).join(", ");
+}
+
+export function orderOf(table: RecordTable): string {
+  return [...new Set(["cycle", ...KEYS[table]])].map(columnOf).join(", ");
 }

@@ -1,6 +1,5 @@
 /** Writing and checking segments: Parquet files that never change once they are on disk. */
 import { randomBytes } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { crc32 } from "node:zlib";
@@ -105,14 +104,13 @@ export class Segments {
   /** Reads the whole file: Parquet has no checksums, so a flipped bit could pass for data. */
   async damageOf(segment: Segment): Promise<DamagedSegmentError | null> {
     const path = this.pathOf(segment);
-    let crc = 0;
     try {
-      for await (const bytes of createReadStream(path, { highWaterMark: 1 << 18 })) crc = crc32(bytes, crc);
+      const isSound = crc32(await readFile(path)) === segment.crc;
+      return isSound ? null : new DamagedSegmentError(path, "its checksum differs");
     } catch (error) {
       if (!["ENOENT", "EIO"].includes((error as NodeJS.ErrnoException).code ?? "")) throw error;
       return new DamagedSegmentError(path, messageOf(error));
     }
-    return crc === segment.crc ? null : new DamagedSegmentError(path, "its checksum differs");
   }
 
   /** Throws if one of `segments` is damaged. Each is read once, unless `again`. */

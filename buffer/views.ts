@@ -1,6 +1,15 @@
 /** The SQL views. The same definitions serve this library and, through views.sql, any other DuckDB. */
 import type { Manifest } from "./folder.ts";
-import { COLUMNS, columnOf, columnsOf, KEYS, type RecordTable, TABLES, type Table } from "./schema.ts";
+import {
+  COLUMNS,
+  columnOf,
+  columnsOf,
+  KEYS,
+  orderOf,
+  type RecordTable,
+  TABLES,
+  type Table,
+} from "./schema.ts";
 
 export function literal(text: string): string {
   return `'${text.replaceAll("'", "''")}'`;
@@ -33,7 +42,7 @@ export function tableSelect(table: Table, paths: string[]): string {
 function latest(table: RecordTable): string {
   const key = KEYS[table].map(columnOf).join(", ");
   return `SELECT * EXCLUDE (revision) FROM _${table}
-QUALIFY revision = max(revision) OVER (PARTITION BY ${key}) ORDER BY ${[...new Set(['"cycle"', ...key.split(", ")])].join(", ")}`;
+QUALIFY revision = max(revision) OVER (PARTITION BY ${key}) ORDER BY ${orderOf(table)}`;
 }
 
 const CONTEXT = "task_id, split, cycle, origin, harness_version, model_version";

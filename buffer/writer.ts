@@ -9,7 +9,7 @@ import { type Folder, GRACE_MS, type Segment } from "./folder.ts";
 import { IdSet } from "./id-set.ts";
 import { COLUMNS, KEYS, type Records, type RecordTable, TABLES } from "./schema.ts";
 import { DamagedSegmentError, extentOf, type Segments } from "./segments.ts";
-import { weightOf } from "./vectors.ts";
+import { weightOf } from "./write-vector.ts";
 
 /** A segment that no manifest lists yet. */
 interface Staged {

@@ -13,6 +13,8 @@ export interface Row {
   ids: Int32Array;
   mask: Uint8Array;
   logprobs: Float32Array;
+  /** How many entries of `mask` are 1. */
+  lossTokens: number;
   temperature: number;
   /** By position, the tokens that a constraint allowed there. */
   allowed: Map<number, number[]>;
@@ -46,14 +48,27 @@ function follows(turn: Sampled, before: Sampled): boolean {
   return temperatureOf(turn) === temperatureOf(before);
 }
 
-function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row[] {
+const BLOCK_BYTES = 1 << 16;
+let [block, used] = [new ArrayBuffer(0), 0];
+
+/** Zeroed arrays for a row. Short rows share a block, because an allocation is most of what one costs. */
+function arraysOf(length: number): Pick<Row, "ids" | "logprobs" | "mask"> {
+  const bytes = 4 * Math.ceil((9 * length) / 4);
+  if (used + bytes > block.byteLength) [block, used] = [new ArrayBuffer(Math.max(bytes, BLOCK_BYTES)), 0];
+  const at = used;
+  used += bytes;
+  return {
+    ids: new Int32Array(block, at, length),
+    logprobs: new Float32Array(block, at + 4 * length, length),
+    mask: new Uint8Array(block, at + 8 * length, length),
+  };
+}
+
+function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row {
   const last = turns[turns.length - 1];
-  const length = last.promptIds.length + last.completionIds.length;
-  // One allocation for the three, which is most of what a row costs.
-  const bytes = new ArrayBuffer(9 * length);
-  const [ids, logprobs] = [new Int32Array(bytes, 0, length), new Float32Array(bytes, 4 * length, length)];
-  const mask = new Uint8Array(bytes, 8 * length, length);
+  let { ids, logprobs, mask } = arraysOf(last.promptIds.length + last.completionIds.length);
   const allowed: Row["allowed"] = new Map();
+  let lossTokens = 0;
   ids.set(last.promptIds);
   ids.set(last.completionIds, last.promptIds.length);
   for (const turn of turns) {
@@ -63,24 +78,16 @@ function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row[] {
       if (state?.size !== 1) {
         mask[at] = 1;
         logprobs[at] = turn.logprobs[i];
+        lossTokens++;
         if (state) allowed.set(at, [...state.keys()]);
       }
       state = state?.get(ids[at]);
     }
   }
   const end = mask.lastIndexOf(1) + 1;
-  const row = { ids, mask, logprobs, episode, temperature: temperatureOf(last), allowed };
-  if (end === length) return [row];
-  return end > 0
-    ? [
-        {
-          ...row,
-          ids: ids.subarray(0, end),
-          mask: mask.subarray(0, end),
-          logprobs: logprobs.subarray(0, end),
-        },
-      ]
-    : [];
+  if (end < ids.length)
+    [ids, mask, logprobs] = [ids.subarray(0, end), mask.subarray(0, end), logprobs.subarray(0, end)];
+  return { episode, ids, mask, logprobs, lossTokens, temperature: temperatureOf(last), allowed };
 }
 
 export function rowsOf(episode: Episode, reach: Reach): Row[] {
@@ -91,5 +98,5 @@ export function rowsOf(episode: Episode, reach: Reach): Row[] {
     if (run && follows(turn, run[run.length - 1])) run.push(turn);
     else runs.push([turn]);
   }
-  return runs.flatMap((run) => rowOf(run, episode, reach));
+  return runs.map((run) => rowOf(run, episode, reach)).filter(({ lossTokens }) => lossTokens > 0);
 }

@@ -1,5 +1,5 @@
 /** `coevo export`: the campaign's own settings are the defaults of the selection. */
-import { ReplayBuffer } from "../buffer/buffer.ts";
+import { withBuffer } from "../buffer/buffer.ts";
 import { DEFAULT_ADVANTAGES } from "../grpo/advantages.ts";
 import { type ExportManifest, type ExportOptions, exportGroups } from "../grpo/export/export.ts";
 import type { Reach } from "../grpo/rows.ts";
@@ -29,8 +29,7 @@ export async function exportBatch(
     config?.policy.provider === "embedded" && identityOf(config.policy.model) === tokenizer
       ? masksOf(config.policy.model)
       : undefined;
-  const buffer = await ReplayBuffer.open(dir);
-  return exportGroups(buffer, { window, groupBy, scale, maxAge, ...given }, masks).finally(() =>
-    buffer.close(),
+  return withBuffer(dir, (buffer) =>
+    exportGroups(buffer, { window, groupBy, scale, maxAge, ...given }, masks),
   );
 }

@@ -5,6 +5,7 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { type ReplayBuffer, withBuffer } from "../buffer/buffer.ts";
 import { InputError, messageOf } from "../core/errors.ts";
 import { writeWhole } from "../core/files.ts";
 import { isLocked } from "./run/lock.ts";
@@ -39,6 +40,17 @@ export async function readManifest(dir: string): Promise<Manifest | null> {
     );
   }
   return manifest;
+}
+
+/** Opens a campaign's buffer for as long as `use` runs. */
+export async function withCampaign<T>(
+  dir: string,
+  use: (buffer: ReplayBuffer, manifest: Manifest) => Promise<T>,
+): Promise<T> {
+  const manifest = await readManifest(dir);
+  if (!manifest)
+    throw new InputError(`${dir} holds no campaign. Start one with coevo run, or give another --dir.`);
+  return withBuffer(dir, (buffer) => use(buffer, manifest));
 }
 
 /** A line for each of the settings that has another value now. */

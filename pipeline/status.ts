@@ -1,12 +1,12 @@
 /** Where a campaign stands, read from its folder alone. */
-import { ReplayBuffer } from "../buffer/buffer.ts";
-import { InputError } from "../core/errors.ts";
+
+import { join } from "node:path";
+import type { ReplayBuffer } from "../buffer/buffer.ts";
 import type { CycleRecord } from "../core/types.ts";
 import { type Outlook, outlookOf } from "./budget/outlook.ts";
-import { type Manifest, readManifest } from "./folder.ts";
-import { waitingCandidate } from "./pause.ts";
+import type { Config } from "./config.ts";
+import { readJson, withCampaign } from "./folder.ts";
 import { observe } from "./run/state.ts";
-import { readSavedConfig } from "./saved-config.ts";
 import { readUsage, type Usage } from "./usage.ts";
 
 interface Standing {
@@ -29,37 +29,8 @@ export interface CampaignStatus extends Standing, Outlook {
   usage: Usage[];
 }
 
-export function readCycles(buffer: ReplayBuffer): Promise<CycleRecord[]> {
-  return buffer.query<CycleRecord>(
-    `SELECT cycle, harness_version AS harnessVersion, model_version AS modelVersion, best_model_version AS bestModelVersion,
-       train_reward AS trainReward,
-       test_reward AS testReward, test_success AS testSuccess, test_errors AS testErrors,
-       harness_note AS harnessNote,
-       model_note AS modelNote, tokens, seconds
-     FROM cycles ORDER BY cycle`,
-  );
-}
-
-/** Opens a folder's buffer for as long as `use` runs. */
-export async function reading<T>(dir: string, use: (buffer: ReplayBuffer) => Promise<T>): Promise<T> {
-  const buffer = await ReplayBuffer.open(dir);
-  try {
-    return await use(buffer);
-  } finally {
-    await buffer.close();
-  }
-}
-
-/** Like `reading`, for a folder that must hold a campaign. */
-export async function withCampaign<T>(
-  dir: string,
-  use: (buffer: ReplayBuffer, manifest: Manifest) => Promise<T>,
-): Promise<T> {
-  const manifest = await readManifest(dir);
-  if (!manifest)
-    throw new InputError(`${dir} holds no campaign. Start one with coevo run, or give another --dir.`);
-  return reading(dir, (buffer) => use(buffer, manifest));
-}
+export const readCycles = (buffer: ReplayBuffer): Promise<CycleRecord[]> => buffer.records("cycles");
+export { withCampaign };
 
 /** What the writer's own record says, where it says more than the buffer does. */
 async function standingOfRun(dir: string): Promise<Standing | null> {
@@ -78,15 +49,21 @@ async function standingOfRun(dir: string): Promise<Standing | null> {
   }
 }
 
+/** A run checked it before saving it, and loading its schema would take as long as the rest of a status. */
+async function savedConfig(dir: string): Promise<Config | null> {
+  const saved = await readJson<Config>(join(dir, "config.json"));
+  return saved && { ...saved, budget: saved.budget ?? { campaign: {}, cycle: {} } };
+}
+
 export function campaignStatus(dir: string): Promise<CampaignStatus> {
   return withCampaign(dir, async (buffer, { cycles: planned, fixed }) => {
     const ofRun = await standingOfRun(dir);
     const scheduler = await observe(dir, "schedule");
-    const cycles = await readCycles(buffer);
+    const cycles = await buffer.records("cycles");
     const [{ trajectories }] = await buffer.query<{ trajectories: number }>(
       "SELECT count(*) AS trajectories FROM trajectories",
     );
-    const waiting = (await waitingCandidate(buffer))?.id ?? null;
+    const waiting = (await buffer.records("candidates", "approval = 'waiting'")).at(0)?.id ?? null;
     function atRest(): Standing {
       if (scheduler.state && !scheduler.isAlive) return { state: "killed" };
       if (waiting) return { state: "waiting", waitingFor: "approval" };
@@ -103,7 +80,7 @@ export function campaignStatus(dir: string): Promise<CampaignStatus> {
       waiting,
       schedule: scheduler.isAlive ? scheduler.state : null,
       usage: await readUsage(buffer),
-      ...(await outlookOf(buffer, await readSavedConfig(dir))),
+      ...(await outlookOf(buffer, await savedConfig(dir))),
     };
   });
 }

@@ -17,7 +17,7 @@ export interface Format {
    * temperature, and `cold` ones at temperature 1. `text` needs no token ids.
    */
   holds: "masked" | "plain" | "cold" | "text";
-  /** The units come a few million tokens at a time. */
+  /** The units come a few hundred thousand tokens at a time. */
   write(path: string, chunks: AsyncIterable<Unit[]>): Promise<void>;
 }
 

@@ -3,7 +3,7 @@ import type { Message, Trajectory } from "../../core/types.ts";
 import { jsonLines, labelsOf } from "./format.ts";
 
 /** The agent's last request as it was sent, its reply, and whatever answered that. */
-export function conversationOf({ turns, closing = [] }: Trajectory): Message[] {
+function conversationOf({ turns, closing = [] }: Trajectory): Message[] {
   const last = turns.findLast(({ agent }) => !agent);
   if (!last) return closing;
   // A call that is written in the text is already there.

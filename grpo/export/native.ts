@@ -1,11 +1,14 @@
 /** coevo's own rows, as Arrow, Parquet or JSONL. Entry i of each list belongs to token i. */
 import { createWriteStream } from "node:fs";
 import { pipeline } from "node:stream/promises";
-import { DOUBLE, FLOAT, INTEGER, LIST, UTINYINT, VARCHAR } from "@duckdb/node-api";
+import type { DuckDBListType, DuckDBType } from "@duckdb/node-api";
 import * as arrow from "apache-arrow";
 import { joined } from "../../buffer/codec.ts";
+import { api } from "../../buffer/duckdb.ts";
 import { writeParquet } from "../../buffer/parquet.ts";
 import { type Format, jsonLines, labelsOf, type Unit } from "./format.ts";
+
+const { DOUBLE, FLOAT, INTEGER, LIST, UTINYINT, VARCHAR } = api;
 
 function recordsOf(unit: Unit) {
   return unit.rows.map((row) => ({
@@ -41,25 +44,38 @@ const COLUMNS = {
   ...LABELS,
 } satisfies Record<keyof NativeRecord, unknown>;
 
+const TYPED = new Map<DuckDBType, unknown>([
+  [INTEGER, Int32Array],
+  [FLOAT, Float32Array],
+  [UTINYINT, Uint8Array],
+]);
+
+function offsetsOf<T>(values: T[], lengthOf: (value: T) => number): Int32Array {
+  const offsets = new Int32Array(values.length + 1);
+  for (let i = 0; i < values.length; i++) offsets[i + 1] = offsets[i] + lengthOf(values[i]);
+  return offsets;
+}
+
 /** Arrow's builders go value by value; whole typed arrays are many times quicker. */
-function dataOf(type: (typeof COLUMNS)[keyof typeof COLUMNS], values: unknown[]): arrow.Data {
-  if (type === VARCHAR) return arrow.vectorFromArray(values, new arrow.Utf8()).data[0];
-  if (type === DOUBLE) return arrow.makeVector(Float64Array.from(values as number[])).data[0];
+function dataOf(type: DuckDBType, values: unknown[]): arrow.Data {
+  const { length } = values;
+  if (type === DOUBLE)
+    return arrow.makeData({ type: new arrow.Float64(), data: new Float64Array(values as number[]) });
+  if (type === VARCHAR) {
+    const valueOffsets = offsetsOf(values as string[], Buffer.byteLength);
+    return arrow.makeData({
+      type: new arrow.Utf8(),
+      length,
+      valueOffsets,
+      data: Buffer.from(values.join("")),
+    });
+  }
   const lists = values as number[][];
-  const { valueType } = type as ReturnType<typeof LIST>;
-  const Typed =
-    valueType === INTEGER
-      ? Int32Array
-      : valueType === FLOAT
-        ? Float32Array
-        : valueType === UTINYINT && Uint8Array;
-  const child = Typed
-    ? arrow.makeVector(joined(Typed as typeof Int32Array, lists)).data[0]
-    : dataOf(LIST(INTEGER), lists.flat());
-  const valueOffsets = new Int32Array(lists.length + 1);
-  for (const [i, { length }] of lists.entries()) valueOffsets[i + 1] = valueOffsets[i] + length;
+  const { valueType } = type as DuckDBListType;
+  const Typed = TYPED.get(valueType) as typeof Int32Array | undefined;
+  const child = Typed ? arrow.makeVector(joined(Typed, lists)).data[0] : dataOf(valueType, lists.flat());
   const list = new arrow.List(new arrow.Field("item", child.type, true));
-  return arrow.makeData({ type: list, length: lists.length, valueOffsets, child });
+  return arrow.makeData({ type: list, length, valueOffsets: offsetsOf(lists, (one) => one.length), child });
 }
 
 async function* batchesOf(chunks: AsyncIterable<Unit[]>): AsyncGenerator<arrow.RecordBatch> {
@@ -98,7 +114,7 @@ async function* ipcOf(chunks: AsyncIterable<Unit[]>): AsyncGenerator<Uint8Array>
 export const arrowFormat: Format = {
   extension: ".arrow",
   holds: "masked",
-  write: (path, chunks) => pipeline(ipcOf(chunks), createWriteStream(path)),
+  write: (path, chunks) => pipeline(ipcOf(chunks), createWriteStream(path, { highWaterMark: 1 << 25 })),
 };
 
 export const parquet: Format = {

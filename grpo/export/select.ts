@@ -1,5 +1,6 @@
 /** Which episodes an export holds, and why each of the others is left out. */
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import { CARRIES_LOSS } from "../../buffer/codec.ts";
 import { literal } from "../../buffer/views.ts";
 import { InputError } from "../../core/errors.ts";
 import { advantagesOf, inWindow, isFresh } from "../advantages.ts";
@@ -64,7 +65,9 @@ async function tokenizerOf(buffer: ReplayBuffer, scope: string, asked?: string):
 
 export const UNREACHABLE = "a constraint or temperature that the format cannot reproduce";
 
-const LOSS_TURN = "sampled AND logprobs IS NOT NULL AND temperature IS DISTINCT FROM 0";
+/** Not from the `turns` view, which would read their tokens too. */
+const LOSS_TURNS = `(SELECT id, coalesce(s.temperature, 1) AS temperature, s."constraint" IS NULL AS free
+  FROM (SELECT id, unnest(steps) AS s FROM _episodes) WHERE ${CARRIES_LOSS})`;
 
 async function reachOf(
   buffer: ReplayBuffer,
@@ -74,8 +77,8 @@ async function reachOf(
 ): Promise<Reach> {
   if (holds !== "plain") return holds === "cold" ? { temperature: 1 } : { compile };
   const [commonest] = await buffer.query<{ temperature: number }>(
-    `SELECT coalesce(temperature, 1) AS temperature FROM turns WHERE ${LOSS_TURN} AND "constraint" IS NULL
-       AND trajectory_id IN (SELECT id FROM trajectories WHERE ${scope} AND split = 'train')
+    `SELECT temperature FROM ${LOSS_TURNS}
+     WHERE free AND id IN (SELECT id FROM trajectories WHERE ${scope} AND split = 'train')
      GROUP BY ALL ORDER BY count(*) DESC, 1 LIMIT 1`,
   );
   return { temperature: commonest?.temperature ?? 1 };
@@ -111,15 +114,14 @@ export async function choose(
     needs["no sampled token ids and log-probs"] = "trainable";
     needs["another or an unknown tokenizer"] =
       tokenizer === null ? "false" : `tokenizer = ${literal(tokenizer)}`;
-    const temperature =
-      reach.temperature === undefined ? "" : ` AND coalesce(temperature, 1) = ${reach.temperature}::DOUBLE`;
-    const reachable = `"constraint" IS NULL${temperature}`;
+    const reachable =
+      reach.temperature === undefined ? "free" : `free AND temperature = ${reach.temperature}::DOUBLE`;
     // The condition reads every turn each time that it is used, so it is left out where it would change nothing.
     if (
       !reach.compile &&
-      (await buffer.query(`SELECT 1 FROM turns WHERE ${LOSS_TURN} AND NOT (${reachable}) LIMIT 1`)).length > 0
+      (await buffer.query(`SELECT 1 FROM ${LOSS_TURNS} WHERE NOT (${reachable}) LIMIT 1`)).length > 0
     ) {
-      needs[UNREACHABLE] = `id IN (SELECT trajectory_id FROM turns WHERE ${LOSS_TURN} AND ${reachable})`;
+      needs[UNREACHABLE] = `id IN (SELECT id FROM ${LOSS_TURNS} WHERE ${reachable})`;
     }
   }
   const all = advantagesOf([scope, ...Object.values(needs)].join(" AND "), selection);

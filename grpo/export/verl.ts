@@ -1,10 +1,12 @@
 /** The tensors of verl's `DataProto`, as Parquet. Prompts are padded left and responses right, with id 0. */
-import { FLOAT, INTEGER, LIST, VARCHAR } from "@duckdb/node-api";
+import { api } from "../../buffer/duckdb.ts";
 import { writeParquet } from "../../buffer/parquet.ts";
 import { InputError } from "../../core/errors.ts";
 import type { Row } from "../rows.ts";
 import { type Format, labelsOf, startOf, type Unit } from "./format.ts";
 import { LABELS } from "./native.ts";
+
+const { FLOAT, INTEGER, LIST, VARCHAR } = api;
 
 /** A file is padded to its longest row, so it is held in memory whole, here and in verl. */
 const MAX_TOKENS = 30e6;

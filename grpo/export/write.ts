@@ -5,7 +5,7 @@ import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { carriesLoss } from "../../buffer/codec.ts";
 import type { Group } from "../groups.ts";
-import { type Reach, reaches, rowsOf } from "../rows.ts";
+import { type Reach, type Row, reaches, rowsOf } from "../rows.ts";
 import type { Format, Unit } from "./format.ts";
 
 export interface Written {
@@ -16,7 +16,7 @@ export interface Written {
 }
 
 /** About how many tokens are in memory at a time. */
-const CHUNK_TOKENS = 1e6;
+const CHUNK_TOKENS = 2e5;
 
 export async function sha256Of(path: string): Promise<string> {
   const hash = createHash("sha256");
@@ -51,19 +51,20 @@ export async function writeShards(
 
   async function* allUnits(): AsyncGenerator<Unit> {
     for await (const group of groups) {
-      const rows = format.holds === "text" ? [] : group.episodes.flatMap((episode) => rowsOf(episode, reach));
-      const unit = { ...group, rows };
+      const rows: Row[] = [];
+      for (const episode of format.holds === "text" ? [] : group.episodes) {
+        rows.push(...rowsOf(episode, reach));
+        for (const turn of episode.trajectory.turns)
+          if (carriesLoss(turn) && !reaches(reach, turn)) written.turnsLeftOut++;
+      }
       counts.groups++;
       counts.episodes += group.episodes.length;
       counts.rows += rows.length;
-      for (const { ids, mask } of rows) {
+      for (const { ids, lossTokens } of rows) {
         counts.tokens += ids.length;
-        for (let i = 0; i < mask.length; i++) counts.lossTokens += mask[i];
+        counts.lossTokens += lossTokens;
       }
-      const turns =
-        format.holds === "text" ? [] : group.episodes.flatMap(({ trajectory }) => trajectory.turns);
-      written.turnsLeftOut += turns.filter((turn) => carriesLoss(turn) && !reaches(reach, turn)).length;
-      yield unit;
+      yield { ...group, rows };
     }
   }
 

@@ -1,34 +1,27 @@
 /** `coevo sql`, `import` and `prune`. */
 import { text } from "node:stream/consumers";
 import { type Command, Option } from "commander";
-import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import type * as Buffers from "../../buffer/buffer.ts";
 import type { ImportOptions, ImportResult } from "../../buffer/import/import.ts";
 import { InputError } from "../../core/errors.ts";
 import { SPLITS } from "../../core/types.ts";
+import { inert } from "../text.ts";
 import { dirOption, wholeNumber } from "./options.ts";
 import { FORMATS, type OutputOptions, printQuery, printSchema } from "./query-output.ts";
-import { inert } from "./table.ts";
 
-async function withBuffer(
-  dir: string,
-  create: boolean,
-  use: (buffer: ReplayBuffer) => Promise<void>,
-): Promise<void> {
-  const { ReplayBuffer } = await import("../../buffer/buffer.ts");
-  const buffer = await ReplayBuffer.open(dir, { create });
-  await use(buffer).finally(() => buffer.close());
-}
+const withBuffer: typeof Buffers.withBuffer = async (...args) =>
+  (await import("../../buffer/buffer.ts")).withBuffer(...args);
 
 async function sql(
   query: string | undefined,
   options: OutputOptions & { dir: string; schema?: true },
 ): Promise<void> {
-  if (options.schema) return withBuffer(options.dir, false, (buffer) => printSchema(buffer, options));
+  if (options.schema) return withBuffer(options.dir, (buffer) => printSchema(buffer, options));
   const statement =
     query === "-" || (query === undefined && !process.stdin.isTTY) ? await text(process.stdin) : query;
   if (!statement?.trim())
     throw new InputError("Give a query, as an argument or on stdin, or list the views with --schema.");
-  await withBuffer(options.dir, false, (buffer) => printQuery(buffer, statement, options));
+  await withBuffer(options.dir, (buffer) => printQuery(buffer, statement, options));
 }
 
 function notesOn({ withoutReward, withoutTokenizer, heldOut, skipped }: ImportResult): string[] {
@@ -50,21 +43,21 @@ async function importPaths(
 ): Promise<void> {
   const { importTrajectories } = await import("../../buffer/import/import.ts");
   const { advantagesView, DEFAULT_ADVANTAGES } = await import("../../grpo/advantages.ts");
-  await withBuffer(options.dir, true, async (buffer) => {
+  async function add(buffer: Buffers.ReplayBuffer): Promise<ImportResult> {
     const result = await importTrajectories(buffer, paths, options);
     if (!buffer.views().includes("advantages"))
       await buffer.defineView("advantages", advantagesView(DEFAULT_ADVANTAGES));
-    if (options.json) return console.log(JSON.stringify(result));
-    const counts = (tally: object): string =>
-      Object.entries(tally)
-        .map(([name, count]) => `${count} ${name}`)
-        .join(", ");
-    console.log(`Read ${counts(result.formats)}: ${counts(result.splits)}.`);
-    console.log(
-      `Added ${result.added} at cycle ${result.cycle}; ${result.alreadyStored} were already stored.`,
-    );
-    for (const note of notesOn(result)) console.error(inert(note));
-  });
+    return result;
+  }
+  const result = await withBuffer(options.dir, add, { create: true });
+  if (options.json) return console.log(JSON.stringify(result));
+  const counts = (tally: object): string =>
+    Object.entries(tally)
+      .map(([name, count]) => `${count} ${name}`)
+      .join(", ");
+  console.log(`Read ${counts(result.formats)}: ${counts(result.splits)}.`);
+  console.log(`Added ${result.added} at cycle ${result.cycle}; ${result.alreadyStored} were already stored.`);
+  for (const note of notesOn(result)) console.error(inert(note));
 }
 
 interface PruneOptions {
@@ -82,7 +75,7 @@ async function prune({ dir, beforeCycle, where, damaged, dryRun }: PruneOptions)
   if (!damaged && conditions.length === 0)
     throw new InputError("Say what to delete: --before-cycle, --where or --damaged.");
   const condition = conditions.join(" AND ");
-  await withBuffer(dir, false, async (buffer) => {
+  await withBuffer(dir, async (buffer) => {
     if (damaged) {
       const { files, lost } = await buffer.pruneDamaged();
       const losses = Object.entries(lost).map(([view, rows]) => `${rows} ${view}`);

@@ -1,10 +1,13 @@
 /** `coevo run`, `schedule` and `status`. */
 import { type Command, Option } from "commander";
 import { InputError } from "../../core/errors.ts";
-import type { Config } from "../config.ts";
 import { MODES } from "../../core/types.ts";
+import type { Config } from "../config.ts";
+import { inertLines } from "../text.ts";
 import { dirOption, setOption, wholeNumber } from "./options.ts";
+import { progressTo } from "./progress.ts";
 import { stopSignal } from "./stop.ts";
+import { cycleTable, headline, nextCommands, outlookLines, statusNotes } from "./summary.ts";
 
 interface RunFlags {
   dir: string;
@@ -26,7 +29,6 @@ interface ScheduleFlags extends Pick<RunFlags, "dir" | "set"> {
 async function printPlan(config: Config, { dir, json }: RunFlags): Promise<void> {
   const plan = await (await import("../dry-run.ts")).dryRun(config, dir);
   const { stringify } = await import("yaml");
-  const { inertLines } = await import("./text.ts");
   console.log(
     json ? JSON.stringify(plan) : inertLines(stringify(plan, { aliasDuplicateObjects: false }).trimEnd()),
   );
@@ -41,8 +43,6 @@ async function run(path: string, flags: RunFlags): Promise<void> {
   const config = await loadConfig(path, [...(flags.set ?? []), ...shorthands]);
   if (flags.dryRun) return printPlan(config, flags);
   const { runCampaign } = await import("../campaign.ts");
-  const { progressTo } = await import("./progress.ts");
-  const { cycleTable, nextCommands, statusNotes } = await import("./summary.ts");
   const { campaignStatus } = await import("../status.ts");
   const { dir, once } = flags;
   const cycles = await runCampaign(config, {
@@ -60,7 +60,6 @@ async function run(path: string, flags: RunFlags): Promise<void> {
 
 async function schedule(path: string, { set, ...flags }: ScheduleFlags): Promise<void> {
   const { scheduleCampaign } = await import("../schedule/schedule.ts");
-  const { progressTo } = await import("./progress.ts");
   await scheduleCampaign(path, {
     ...flags,
     overrides: set,
@@ -71,7 +70,6 @@ async function schedule(path: string, { set, ...flags }: ScheduleFlags): Promise
 
 async function status(flags: { dir: string; json?: boolean }): Promise<void> {
   const { campaignStatus } = await import("../status.ts");
-  const { cycleTable, headline, outlookLines, statusNotes } = await import("./summary.ts");
   const status = await campaignStatus(flags.dir);
   if (flags.json) return console.log(JSON.stringify(status));
   const isCutShort = !status.schedule && ["stopped", "killed", "failed"].includes(status.state);
@@ -89,7 +87,7 @@ export function addCampaignCommands(program: Command): void {
   program
     .command("run")
     .description("run a campaign, or go on with one")
-    .argument("<config>", "a YAML file")
+    .argument("[config]", "a YAML file", "coevo.yaml")
     .addOption(dirOption())
     .option("--cycles <n>", "run until this many cycles exist")
     .addOption(new Option("--mode <mode>", "what to improve").choices(MODES))
@@ -102,7 +100,7 @@ export function addCampaignCommands(program: Command): void {
   program
     .command("schedule")
     .description("stay running, and add one cycle at each tick")
-    .argument("<config>", "a YAML file, which is read again at each tick")
+    .argument("[config]", "a YAML file, which is read again at each tick", "coevo.yaml")
     .requiredOption("--cron <expression>", 'the ticks, like "0 3 * * *"')
     .option("--timezone <name>", "like Europe/Berlin (default: this machine's)")
     .addOption(dirOption())

@@ -1,6 +1,8 @@
 /** `coevo compare`. */
 import type { Command } from "commander";
+import { shellWord } from "../text.ts";
 import { repeatable, setOption } from "./options.ts";
+import { progressTo } from "./progress.ts";
 import { stopSignal } from "./stop.ts";
 
 interface Flags {
@@ -15,8 +17,6 @@ interface Flags {
 async function run(path: string, flags: Flags): Promise<void> {
   const { compare } = await import("../compare/compare.ts");
   const { comparisonText } = await import("./comparison-text.ts");
-  const { progressTo } = await import("./progress.ts");
-  const { shellWord } = await import("./summary.ts");
   const comparison = await compare(path, {
     dir: flags.dir,
     modes: flags.modes?.split(",").map((mode) => mode.trim()),
@@ -35,7 +35,7 @@ export function addCompareCommands(program: Command): void {
   program
     .command("compare")
     .description("run the modes over several seeds on the same budget, and compare their final scores")
-    .argument("<config>", "a YAML file")
+    .argument("[config]", "a YAML file", "coevo.yaml")
     .option("--dir <folder>", "the comparison folder", "comparison")
     .option("--modes <a,b>", "of co-evolve, harness-only, model-only and frozen (default: all)")
     .option("--seeds <n>", "how many, from the config's seed on", "3")

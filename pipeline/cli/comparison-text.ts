@@ -1,7 +1,8 @@
 /** What `coevo compare` prints. */
 import { type Estimate, isNoise } from "../compare/statistics.ts";
 import type { Arm, Comparison } from "../compare/summary.ts";
-import { inert, renderTable } from "./table.ts";
+import { inert } from "../text.ts";
+import { renderTable } from "./table.ts";
 
 const points = (share: number): string => (100 * share).toFixed(1);
 const decimals = (value: number): string => value.toFixed(3);

@@ -2,10 +2,11 @@
 import { type Command, Option } from "commander";
 import { type CandidateRecord, SPLITS } from "../../core/types.ts";
 import type { EvalOptions, Evaluation } from "../evaluate.ts";
-import { dirOption, setOption, wholeNumber } from "./options.ts";
-import { percent, usageTable } from "./summary.ts";
-import { inert, renderTable } from "./table.ts";
-import { inertLines } from "./text.ts";
+import { inert, inertLines, percent } from "../text.ts";
+import { dirOption, repeatable, setOption, wholeNumber } from "./options.ts";
+import { progressTo } from "./progress.ts";
+import { usageTable } from "./summary.ts";
+import { renderTable } from "./table.ts";
 
 interface Flags {
   dir: string;
@@ -22,12 +23,11 @@ const REJECTED = {
 
 function entryOf(record: CandidateRecord): string {
   const { id, cycle, edit, shipped, approval, stage, reason, risk, verdict, serves } = record;
-  const share = (value?: number | null): string => (value == null ? "n/a" : percent(value));
   const fate = shipped ? `shipped as ${serves}` : approval ? `approval ${approval}` : REJECTED[stage];
   const lines = [`cycle ${cycle}  ${id}  ${edit}${risk ? ` (${risk} risk)` : ""}`, `  ${fate}: ${reason}`];
   if (verdict) {
-    const fixes = `fixes: precision ${share(record.fixPrecision)}, recall ${share(record.fixRecall)}`;
-    const regressions = `regressions: precision ${share(record.regressionPrecision)}, recall ${share(record.regressionRecall)}`;
+    const fixes = `fixes: precision ${percent(record.fixPrecision)}, recall ${percent(record.fixRecall)}`;
+    const regressions = `regressions: precision ${percent(record.regressionPrecision)}, recall ${percent(record.regressionRecall)}`;
     lines.push(`  ${verdict}; ${fixes}; ${regressions}`);
   }
   return lines.map(inert).join("\n");
@@ -56,7 +56,7 @@ function reportOf(result: Evaluation): string {
     model: modelVersion,
     [`${split} tasks`]: tasks,
     reward,
-    success: success === null ? null : percent(success),
+    success: percent(success),
     "95% interval": interval?.map(percent).join(" to "),
     "tokens per success": result.tokensPerSuccess && Math.round(result.tokensPerSuccess),
   };
@@ -70,7 +70,6 @@ async function evaluate(
   flags: EvalOptions & { set?: string[]; json?: boolean },
 ): Promise<void> {
   const { loadConfig } = await import("../config.ts");
-  const { progressTo } = await import("./progress.ts");
   const config = await loadConfig(path, flags.set);
   const result = await (await import("../evaluate.ts")).evaluate(config, {
     ...flags,
@@ -84,15 +83,11 @@ export function addHarnessCommands(program: Command): void {
   program
     .command("eval")
     .description("score a harness and a model, and store nothing")
-    .argument("<config>", "a YAML file")
+    .argument("[config]", "a YAML file", "coevo.yaml")
     .option("--harness <folder>", "in place of the config's harness")
     .option("--dir <folder>", "take the current harness and model of this campaign")
     .addOption(new Option("--split <split>", "the tasks to run").choices(SPLITS).default("test"))
-    .option(
-      "--without <component>",
-      "take a component out; may be repeated",
-      (item: string, list: string[] = []) => [...list, item],
-    )
+    .addOption(repeatable("--without <component>", "take a component out"))
     .option("--samples <n>", "episodes per task", wholeNumber(1, 999))
     .addOption(setOption())
     .option("--json", "print JSON")

@@ -1,9 +1,9 @@
 import { join, relative, sep } from "node:path";
 import type { Command } from "commander";
+import { shellWord } from "../text.ts";
 
 async function init(dir: string, { template }: { template: string }): Promise<void> {
   const { initCampaign } = await import("../init.ts");
-  const { shellWord } = await import("./summary.ts");
   const files = await initCampaign(dir, template);
   const names = new Set(files.map((path) => join(dir, relative(dir, path).split(sep)[0])));
   console.log(`Wrote ${[...names].join(", ")}.\nSee the top of coevo.yaml for what it needs, and then:`);

@@ -1,8 +1,6 @@
 /** Progress on stderr: one line that rewrites itself on a terminal, and plain lines in a log. */
 import type { CampaignEvent, Listener } from "../events.ts";
-import { percent } from "./summary.ts";
-import { inert } from "./table.ts";
-import { inertLines } from "./text.ts";
+import { inert, inertLines, percent } from "../text.ts";
 
 const megabytes = (bytes: number): string => (bytes / 1e6).toFixed(0);
 

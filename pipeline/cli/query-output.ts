@@ -5,7 +5,8 @@ import { dirname, extname, join, sep } from "node:path";
 import { pipeline } from "node:stream/promises";
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import { InputError } from "../../core/errors.ts";
-import { inert, jsonOf, renderTable } from "./table.ts";
+import { csvCell, inert, jsonOf } from "../text.ts";
+import { renderTable } from "./table.ts";
 
 export const FORMATS = ["table", "json", "csv", "parquet"] as const;
 
@@ -20,7 +21,10 @@ const MAX_TABLE_ROWS = 1000;
 
 async function* table(pages: Pages): AsyncGenerator<string> {
   const shown: Record<string, unknown>[] = [];
-  for await (const { rows } of pages) if (shown.push(...rows) > MAX_TABLE_ROWS) break;
+  for await (const { rows } of pages) {
+    for (const row of rows) if (shown.push(row) > MAX_TABLE_ROWS) break;
+    if (shown.length > MAX_TABLE_ROWS) break;
+  }
   // A single column has the whole line to itself.
   const maxCell = Object.keys(shown[0] ?? {}).length === 1 ? Number.POSITIVE_INFINITY : undefined;
   yield `${renderTable(shown.slice(0, MAX_TABLE_ROWS), maxCell)}\n`;
@@ -38,14 +42,6 @@ async function* json(pages: Pages): AsyncGenerator<string> {
     }
   }
   yield before === ",\n" ? "\n]\n" : "[]\n";
-}
-
-/** NULL is an empty cell. Text that a spreadsheet would take for a formula gets an apostrophe. */
-export function csvCell(value: unknown): string {
-  if (value === null) return "";
-  if (typeof value !== "string") return typeof value === "object" ? csvCell(jsonOf(value)) : String(value);
-  const text = /^[=+\-@\t\r]/.test(value) ? `'${value}` : value;
-  return /^$|[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 async function* csv(pages: Pages, terminal: boolean): AsyncGenerator<string> {

@@ -1,8 +1,8 @@
 /** `coevo report` and `coevo view`. */
 import type { Command } from "commander";
 import type { ReportOptions } from "../report/report.ts";
+import { inert } from "../text.ts";
 import { dirOption, wholeNumber } from "./options.ts";
-import { inert } from "./table.ts";
 
 async function report(
   dirs: string[],

@@ -4,13 +4,11 @@ import type { Spend } from "../budget/caps.ts";
 import type { Outlook } from "../budget/outlook.ts";
 import { localTime } from "../schedule/time.ts";
 import type { CampaignStatus } from "../status.ts";
+import { inert, inertLines, percent, shellWord } from "../text.ts";
 import type { Usage } from "../usage.ts";
-import { inert, renderTable } from "./table.ts";
-import { inertLines } from "./text.ts";
+import { renderTable } from "./table.ts";
 
 const NOTE_WIDTH = 120;
-
-export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 export function cycleTable(cycles: CycleRecord[]): string {
   return renderTable(
@@ -28,11 +26,6 @@ export function cycleTable(cycles: CycleRecord[]): string {
     })),
     NOTE_WIDTH,
   );
-}
-
-/** A word that a POSIX shell reads back as it is. */
-export function shellWord(word: string): string {
-  return /^[\w./=:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
 export function usageTable(usage: Usage[]): string {

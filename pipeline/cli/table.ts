@@ -1,25 +1,7 @@
 /** Rows as aligned text for a terminal. */
+import { inert, jsonOf } from "../text.ts";
 
 const MAX_CELL = 60;
-const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
-
-/** Spells out what a terminal would act on: control characters, and those that reorder text. */
-export function inert(text: string): string {
-  return text.replace(
-    /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu,
-    (character) => SHORT_ESCAPES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-  );
-}
-
-/** JSON that holds every number: integers too large for a double in full, NaN and infinities as strings. */
-export function jsonOf(value: unknown): string {
-  if (typeof value === "bigint") return String(value);
-  if (typeof value === "number" && !Number.isFinite(value)) return `"${value}"`;
-  if (Array.isArray(value)) return `[${value.map(jsonOf).join(",")}]`;
-  if (typeof value !== "object" || value === null) return JSON.stringify(value ?? null);
-  const fields = Object.entries(value).map(([key, item]) => `${JSON.stringify(key)}:${jsonOf(item)}`);
-  return `{${fields.join(",")}}`;
-}
 
 function textOf(value: unknown): string {
   if (value === undefined) return "";

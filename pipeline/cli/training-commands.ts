@@ -3,7 +3,9 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ExportOptions } from "../../grpo/export/export.ts";
 import { FORMATS } from "../../grpo/export/formats.ts";
 import { dirOption, wholeNumber } from "./options.ts";
+import { progressTo } from "./progress.ts";
 import { stopSignal } from "./stop.ts";
+import { cycleTable } from "./summary.ts";
 
 function cycles(text: string): [number, number] {
   const [, first, last = first] = /^(\d+)(?:-(\d+))?$/.exec(text) ?? [];
@@ -36,11 +38,7 @@ async function exportCommand({ dir, json, window, cycle, ...flags }: ExportFlags
 }
 
 async function trainCommand({ dir, json }: { dir: string; json?: boolean }): Promise<void> {
-  const [{ trainCampaign }, { progressTo }, { cycleTable }] = await Promise.all([
-    import("../campaign.ts"),
-    import("./progress.ts"),
-    import("./summary.ts"),
-  ]);
+  const { trainCampaign } = await import("../campaign.ts");
   const record = await trainCampaign({ dir, onEvent: progressTo(process.stderr), signal: stopSignal() });
   console.log(json ? JSON.stringify(record) : cycleTable([record]));
 }

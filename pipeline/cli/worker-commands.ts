@@ -1,12 +1,12 @@
 /** `coevo worker`. */
 import type { Command } from "commander";
+import { inertLines } from "../text.ts";
 import { setOption, wholeNumber } from "./options.ts";
-import { inertLines } from "./text.ts";
+import { progressTo } from "./progress.ts";
 
 async function work(path: string, flags: { set?: string[]; concurrency?: number }): Promise<void> {
   const { loadConfig } = await import("../config.ts");
   const { runWorker } = await import("../executor.ts");
-  const { progressTo } = await import("./progress.ts");
   const log = (line: string): void => console.error(inertLines(line));
   const stopping = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"]) {
@@ -29,7 +29,7 @@ export function addWorkerCommands(program: Command): void {
   program
     .command("worker")
     .description("run episodes for the campaigns on the config's queue")
-    .argument("<config>", "a YAML file with the campaign's tasks and models")
+    .argument("[config]", "a YAML file with the campaign's tasks and models", "coevo.yaml")
     .option(
       "--concurrency <n>",
       "episodes at a time (default: policy.concurrency, or 32)",

@@ -2,17 +2,17 @@
 import { rmSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { join, relative } from "node:path";
+import { withBuffer } from "../../buffer/buffer.ts";
 import { InputError } from "../../core/errors.ts";
 import type { CycleRecord } from "../../core/types.ts";
+import { MODES } from "../../core/types.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
 import { type Campaign, type RunOptions, runCampaign } from "../campaign.ts";
 import { type Config, loadConfig } from "../config.ts";
 import type { Listener } from "../events.ts";
 import { changesIn, readJson, writeJson } from "../folder.ts";
-import { checkCampaign } from "../run/inputs.ts";
-import { MODES } from "../../core/types.ts";
 import { waitingCandidate } from "../pause.ts";
-import { reading } from "../status.ts";
+import { checkCampaign } from "../run/inputs.ts";
 import { asWriter } from "../run/writer.ts";
 import {
   type Finish,
@@ -118,7 +118,7 @@ async function runArm(config: Config, options: RunOptions, budget?: number): Pro
     onEvent,
     isDone,
   });
-  const [waiting, spent] = await reading(dir, (buffer) =>
+  const [waiting, spent] = await withBuffer(dir, (buffer) =>
     Promise.all([waitingCandidate(buffer), spentBy(buffer, cycles.length - 1)]),
   );
   if (waiting)

@@ -1,6 +1,6 @@
 /** What the budget buys with no improvement at all: the frozen agent tries each test task until the tokens are spent. */
 import { dirname } from "node:path";
-import { ReplayBuffer } from "../../buffer/buffer.ts";
+import { type ReplayBuffer, withBuffer } from "../../buffer/buffer.ts";
 import type { Trajectory } from "../../core/types.ts";
 import { tokensOf } from "../../harness/run.ts";
 import { tasksOf } from "../../tasks/environment.ts";
@@ -20,8 +20,7 @@ function policyTokens(episodes: Trajectory[]): number {
 /** One try of every task tells what k the budget pays for. Further tries of a solved task could change nothing, and are not run. */
 export async function resample(campaign: Campaign, dir: string, budget: number): Promise<void> {
   const { config, environment, seed, policy } = campaign;
-  const buffer = await ReplayBuffer.open(dirname(resamplingPath(dir)), { create: true });
-  try {
+  async function tryAll(buffer: ReplayBuffer): Promise<Resampling> {
     const agent = { harness: seed, model: await policy.serve(BASE) };
     const tasks = tasksOf(environment, "test");
     const solved = new Set<string>();
@@ -43,9 +42,10 @@ export async function resample(campaign: Campaign, dir: string, budget: number):
       if (tried === 0) k = Math.min(MAX_K, Math.round(budget / policyTokens(episodes)) || 1);
       tried += samples.length;
     }
-    const result: Resampling = { budget, k, solved: tasks.map(({ id }) => solved.has(id)) };
-    await writeJson(resamplingPath(dir), result);
-  } finally {
-    await buffer.close();
+    return { budget, k, solved: tasks.map(({ id }) => solved.has(id)) };
   }
+  await writeJson(
+    resamplingPath(dir),
+    await withBuffer(dirname(resamplingPath(dir)), tryAll, { create: true }),
+  );
 }

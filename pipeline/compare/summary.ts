@@ -1,8 +1,7 @@
 /** What a comparison found, read from its folder alone. The score of a run is its last, never its best. */
-import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import { type ReplayBuffer, withBuffer } from "../../buffer/buffer.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
 import { readJson } from "../folder.ts";
-import { reading } from "../status.ts";
 import { type Resampling, type RunFolder, readPlan, resamplingPath, runsOf } from "./layout.ts";
 import {
   type CurvePoint,
@@ -19,7 +18,7 @@ import { difference, type Estimate, estimate } from "./statistics.ts";
 /** Further seeds move the mean budget a little. Past this share, pass@k was measured for another budget. */
 const BUDGET_SLACK = 0.1;
 
-export interface Cost {
+interface Cost {
   cycles: number;
   policyTokens: number;
   /** Of the meta-agent and of any other model. */
@@ -102,7 +101,7 @@ export async function readComparison(dir: string): Promise<Comparison | null> {
         measurements: await measurementsOf(buffer),
         cost: await costOf(buffer),
       });
-      runs.push(await reading(run.dir, read));
+      runs.push(await withBuffer(run.dir, read));
     }
     const finished = runs.filter(
       ({ seed, budget, measurements }) =>

@@ -2,7 +2,7 @@
 import * as Plot from "@observablehq/plot";
 import { raw } from "hono/html";
 import { parseHTML } from "linkedom";
-import { inert } from "../cli/table.ts";
+import { inert } from "../text.ts";
 import { type Html, html, short } from "./html.ts";
 import { colourOf } from "./style.ts";
 

@@ -2,9 +2,10 @@
 import * as Plot from "@observablehq/plot";
 import type { CurvePoint, Metric } from "../compare/scores.ts";
 import type { Comparison } from "../compare/summary.ts";
+import { percent } from "../text.ts";
 import { editsOf, LANE, laneOf } from "./change-marks.ts";
 import { bottomAxis, draw, NARROW, nameOf, valueAxis, WIDTHS } from "./charts.ts";
-import { compact, decimal, type Html, html, legend, percent, wholePercent } from "./html.ts";
+import { compact, decimal, type Html, html, legend, wholePercent } from "./html.ts";
 import type { Line } from "./lines.ts";
 import { colourOf } from "./style.ts";
 

@@ -1,8 +1,8 @@
 /** The test curves as files of their own: an image and a table. */
 import { raw } from "hono/html";
 import { InputError } from "../../core/errors.ts";
-import { csvCell } from "../cli/query-output.ts";
 import { METRICS } from "../compare/scores.ts";
+import { csvCell } from "../text.ts";
 import { CHANGES, drawCurves, TITLES } from "./curve-chart.ts";
 import { counted, html } from "./html.ts";
 import { allLines, comparisonLines, metricsOf, seedsOf } from "./lines.ts";

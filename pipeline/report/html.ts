@@ -1,8 +1,7 @@
 /** The parts that pages are made of. `html` escapes every value that it is given, unless that is `Html` itself. */
 import { html as template } from "hono/html";
 import type { HtmlEscapedString } from "hono/utils/html";
-
-import { inert } from "../cli/table.ts";
+import { inert, NONE } from "../text.ts";
 import { COLOURS } from "./style.ts";
 
 export type Html = HtmlEscapedString;
@@ -10,7 +9,6 @@ export type Content = Html | string | number | false | null | undefined | Conten
 
 export const html = template as (strings: TemplateStringsArray, ...values: Content[]) => Html;
 
-const NONE = "–";
 type Maybe = number | null | undefined;
 
 function format(options: Intl.NumberFormatOptions): (value: Maybe) => string {
@@ -22,7 +20,6 @@ const digits = (count: number) => ({ minimumFractionDigits: count, maximumFracti
 export const whole = format(digits(0));
 export const decimal = format(digits(2));
 export const signed = format({ ...digits(2), signDisplay: "exceptZero" });
-export const percent = format({ ...digits(1), style: "percent" });
 export const wholePercent = format({ style: "percent" });
 export const compact = format({ notation: "compact", maximumSignificantDigits: 3 });
 const significant = format({ maximumSignificantDigits: 3 });

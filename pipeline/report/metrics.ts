@@ -4,13 +4,12 @@ import { appendFile, readFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
 import { writeWhole } from "../../core/files.ts";
-import { readRecords } from "./records.ts";
 
 /** The buffer is the source, so a resumed campaign doubles no line, and a lost or torn file is made whole. */
 export async function writeMetrics(dir: string, buffer: ReplayBuffer): Promise<void> {
-  const updates = await readRecords(buffer, "updates");
-  const usage = await readRecords(buffer, "usage");
-  const lines = (await readRecords(buffer, "cycles")).map((record) => {
+  const updates = await buffer.records("updates");
+  const usage = await buffer.records("usage");
+  const lines = (await buffer.records("cycles")).map((record) => {
     const update = updates.findLast(({ cycle }) => cycle === record.cycle);
     const roles = usage.filter(({ cycle }) => cycle === record.cycle);
     return JSON.stringify({

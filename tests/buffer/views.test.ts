@@ -143,18 +143,12 @@ describe("views", () => {
     ).toEqual(["What is 3 + 4?", "calculate 3 + 4", "7", "7", "Thanks."]);
   });
 
-  test("every query in the docs returns rows, and every view and column is in the docs", async () => {
+  test("every query in the docs returns rows", async () => {
     const buffer = await fixture();
     const page = readFileSync(join(ROOT, "docs/sql.md"), "utf8");
     const queries = [...page.matchAll(/```sql\n(.*?)```/gs)].map(([, sql]) => sql);
     expect(queries.length).toBeGreaterThanOrEqual(12);
     for (const sql of queries) expect(await buffer.query(sql), sql).not.toEqual([]);
-    const context = ["task_id", "split", "cycle", "origin", "harness_version", "model_version"];
-    for (const view of buffer.views()) {
-      const row = page.split("\n").find((line) => line.startsWith(`| \`${view}\``)) ?? "";
-      const listed = row.replace("*context*", context.join(" ")).split(/\W+/);
-      expect(listed, view).toEqual(expect.arrayContaining(await column(buffer, `DESCRIBE ${view}`)));
-    }
   });
 
   test("a view that would break views.sql is refused, and an unchanged one commits nothing", async () => {

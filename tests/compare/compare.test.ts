@@ -1,13 +1,14 @@
 import { appendFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { withBuffer } from "../../buffer/buffer.ts";
 import { comparisonText } from "../../pipeline/cli/comparison-text.ts";
 import { headline } from "../../pipeline/cli/summary.ts";
 import { compare } from "../../pipeline/compare/compare.ts";
 import { resamplingPath } from "../../pipeline/compare/layout.ts";
 import { readComparison } from "../../pipeline/compare/summary.ts";
 import { readJson, writeJson } from "../../pipeline/folder.ts";
-import { campaignStatus, reading } from "../../pipeline/status.ts";
+import { campaignStatus } from "../../pipeline/status.ts";
 import { scratch, write } from "../buffer/setup.ts";
 import { colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";
 
@@ -50,10 +51,10 @@ test("the arms spend alike, are compared by their last scores, and are not paid 
   expect(frozen.cost.policyTokens).toBe(0);
 
   const across = "SELECT max(group_harnesses) AS most FROM advantages";
-  const most = async (arm) => (await reading(arm.runs[0].dir, (buffer) => buffer.query(across)))[0].most;
+  const most = async (arm) => (await withBuffer(arm.runs[0].dir, (buffer) => buffer.query(across)))[0].most;
   expect([(await most(co)) > 1, await most(ablated)]).toEqual([true, 1]);
 
-  const [tried] = await reading(join(dir, "resampling"), (buffer) =>
+  const [tried] = await withBuffer(join(dir, "resampling"), (buffer) =>
     buffer.query(`SELECT max(sample) + 1 AS k, count(DISTINCT task_id) FILTER (success) / 40 AS solved,
       sum(prompt_tokens + completion_tokens) FILTER (sample = 0) AS once FROM trajectories`),
   );
@@ -101,7 +102,7 @@ test("a comparison that broke off goes on, and takes more seeds and cycles, but 
   const [co] = wider.arms;
   const spent = `SELECT origin, sum(prompt_tokens + completion_tokens) AS tokens FROM turns WHERE NOT replayed GROUP BY origin`;
   const origins = (
-    await Promise.all(co.runs.map((run) => reading(run.dir, (buffer) => buffer.query(spent))))
+    await Promise.all(co.runs.map((run) => withBuffer(run.dir, (buffer) => buffer.query(spent))))
   ).flat();
   expect(origins.map(({ origin }) => origin)).toContain("gate");
   const improving = origins.filter(({ origin }) => origin !== "measure");

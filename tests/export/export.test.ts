@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { tableFromIPC } from "apache-arrow";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { CARRIES_LOSS, carriesLoss } from "../../buffer/codec.ts";
 import { importTrajectories } from "../../buffer/import/import.ts";
 import { exportGroups } from "../../grpo/export/export.ts";
 import { FORMATS } from "../../grpo/export/formats.ts";
@@ -145,6 +146,7 @@ test("what cannot train is left out and counted, and shifts no group's mean", as
     extra("foreign", { tokenizer: "other", origin: "import" }),
     extra("hosted", { turns: [turnOf({ logprobs: null })] }),
     extra("hot", { turns: [turnOf({ temperature: 2 })] }),
+    extra("promptless", { turns: [turnOf({ temperature: 2 }), turnOf({ promptIds: null })] }),
   ]);
   const { out, manifest } = await run("trl", "a.jsonl");
   expect(lines(out).map(({ advantage }) => advantage)).toEqual([
@@ -158,13 +160,27 @@ test("what cannot train is left out and counted, and shifts no group's mean", as
     "no reward": 1,
     "another or an unknown tokenizer": 1,
     "no sampled token ids and log-probs": 1,
-    "a constraint or temperature that the format cannot reproduce": 1,
+    "a constraint or temperature that the format cannot reproduce": 2,
   });
   expect((await run("trl", "b.jsonl", { keepEqual: true })).manifest.counts.groups).toBe(2);
   await expect(run("trl", "c.jsonl", { where: "true) OR (true" })).rejects.toThrow(/syntax error/);
   await expect(run("messages", "d.jsonl", { where: "split = 'validation'" })).rejects.toThrow(
     /nothing to export.*2: validation or test split/s,
   );
+});
+
+test("SQL and TypeScript agree on which turns carry loss", async () => {
+  const ids = fc.constantFrom(null, new Int32Array(), Int32Array.of(1));
+  const fields = { sampled: fc.boolean(), temperature: fc.constantFrom(null, 0, 1), scored: fc.boolean() };
+  const turns = fc
+    .sample(fc.record({ ...fields, promptIds: ids, completionIds: ids }), { seed: 1, numRuns: 300 })
+    .map(({ scored, ...own }) =>
+      turnOf({ ...own, logprobs: scored ? new Float32Array(own.completionIds?.length ?? 1) : null }),
+    );
+  const { buffer } = await bufferOf([trajectoryOf("a", { turns })]);
+  const sql = `SELECT unnest([(${CARRIES_LOSS}) IS TRUE FOR s IN steps]) FROM _episodes`;
+  expect(await column(buffer, sql)).toEqual(turns.map(carriesLoss));
+  expect(turns.some(carriesLoss)).toBe(true);
 });
 
 test("episodes that are too many to sort at once come in the same order, whole", async () => {

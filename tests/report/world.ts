@@ -19,7 +19,7 @@ export const HOSTILE = [
 /** As pages show it. */
 export const SHOWN = `${HOSTILE.slice(0, -2)}\\u202e\\u0001`;
 
-export const TEST_TASKS = 12;
+const TEST_TASKS = 12;
 
 export interface World {
   text?: string;

@@ -1,6 +1,7 @@
 /** A comparison's arms: mean curves, final scores, paired differences, cost, and the way into each campaign. */
 import { type Estimate, isNoise } from "../../compare/statistics.ts";
 import type { Arm } from "../../compare/summary.ts";
+import { percent } from "../../text.ts";
 import { AXES, curveChart, FORMATS, TITLES } from "../curve-chart.ts";
 import {
   badge,
@@ -13,7 +14,6 @@ import {
   html,
   money,
   note,
-  percent,
   points,
   precise,
   short,

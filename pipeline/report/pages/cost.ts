@@ -1,5 +1,6 @@
 /** What the campaign has spent: by role, and by the step that ran the episodes. */
 import type { UsageRecord } from "../../../core/types.ts";
+import { percent } from "../../text.ts";
 import { stackChart } from "../charts.ts";
 import {
   card,
@@ -9,7 +10,6 @@ import {
   empty,
   legend,
   money,
-  percent,
   precise,
   short,
   sum,
@@ -18,7 +18,6 @@ import {
   whole,
 } from "../html.ts";
 import type { Page } from "../page.ts";
-import { readRecords } from "../records.ts";
 
 const ORIGINS = ["collect", "screen", "gate", "measure", "import"];
 
@@ -29,9 +28,9 @@ const costOf = (rows: UsageRecord[]): string =>
 
 export const cost: Page = async ({ buffer }) => {
   const [usage, updates, cycles, steps] = await Promise.all([
-    readRecords(buffer, "usage"),
-    readRecords(buffer, "updates"),
-    readRecords(buffer, "cycles"),
+    buffer.records("usage"),
+    buffer.records("updates"),
+    buffer.records("cycles"),
     buffer.query<{ cycle: number; name: string; value: number; episodes: number }>(
       `SELECT cycle, origin AS name, coalesce(sum(prompt_tokens + completion_tokens), 0) AS value, count(*) AS episodes
        FROM trajectories GROUP BY ALL ORDER BY cycle`,

@@ -1,24 +1,13 @@
 /** One campaign's test curve, and what happened in each cycle. */
+
+import { percent } from "../../text.ts";
 import { AXES, curveChart, FORMATS, TITLES } from "../curve-chart.ts";
-import {
-  card,
-  columns,
-  compact,
-  counted,
-  decimal,
-  empty,
-  html,
-  percent,
-  short,
-  table,
-  tiles,
-} from "../html.ts";
+import { card, columns, compact, counted, decimal, empty, html, short, table, tiles } from "../html.ts";
 import { campaignLine, metricsOf } from "../lines.ts";
 import type { Page } from "../page.ts";
-import { readRecords } from "../records.ts";
 
 export const curves: Page = async ({ site, campaign, buffer, link }) => {
-  const [line, cycles] = await Promise.all([campaignLine(site, campaign), readRecords(buffer, "cycles")]);
+  const [line, cycles] = await Promise.all([campaignLine(site, campaign), buffer.records("cycles")]);
   if (line.curve.length === 0) {
     return empty([
       "No test score has been measured in this folder, so there is no curve. ",

@@ -1,20 +1,9 @@
 /** Failure clusters by cycle, as the evolver's digest tells them apart. */
 import type { ToolSpec, Trajectory } from "../../../core/types.ts";
 import { FAILURES, type Failure, failureOf } from "../../../harness/aegis/digest.ts";
+import { percent } from "../../text.ts";
 import { stackChart } from "../charts.ts";
-import {
-  card,
-  code,
-  empty,
-  html,
-  legend,
-  percent,
-  short,
-  swatch,
-  table,
-  whole,
-  wholePercent,
-} from "../html.ts";
+import { card, code, empty, html, legend, short, swatch, table, whole, wholePercent } from "../html.ts";
 import { type Context, type Page, readByIds, SOLVED } from "../page.ts";
 
 const CYCLES = 8;

@@ -22,7 +22,6 @@ import {
   wholePercent,
 } from "../html.ts";
 import { type Context, offsetOf, type Page, pager } from "../page.ts";
-import { readRecords } from "../records.ts";
 
 const PER_PAGE = 90;
 const DIFF_LINES = 80;
@@ -154,7 +153,7 @@ export const lineage: Page = async (context) => {
     all[offset - 1]?.cycle ?? 0,
     offset + PER_PAGE < all.length ? records[PER_PAGE - 1].cycle : Number.POSITIVE_INFINITY,
   ];
-  const rollbacks = (await readRecords(buffer, "cycles")).filter(
+  const rollbacks = (await buffer.records("cycles")).filter(
     ({ cycle, harnessNote }) => cycle > from && cycle <= to && harnessNote?.includes("rolled back"),
   );
   const cycles = [...new Set([...records, ...rollbacks].map(({ cycle }) => cycle))].sort((a, b) => a - b);

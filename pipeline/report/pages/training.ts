@@ -1,5 +1,6 @@
 /** Training health: what each model update trained on, and how far it moved from the model that sampled. */
 import type { UpdateRecord } from "../../../core/types.ts";
+import { percent } from "../../text.ts";
 import { trendChart } from "../charts.ts";
 import {
   badge,
@@ -8,7 +9,6 @@ import {
   counted,
   empty,
   html,
-  percent,
   precise,
   short,
   sum,
@@ -18,7 +18,6 @@ import {
   wholePercent,
 } from "../html.ts";
 import type { Page } from "../page.ts";
-import { readRecords } from "../records.ts";
 
 interface Trend {
   title: string;
@@ -71,7 +70,7 @@ const TRENDS: Trend[] = [
 ];
 
 export const training: Page = async ({ buffer }) => {
-  const updates = await readRecords(buffer, "updates");
+  const updates = await buffer.records("updates");
   if (updates.length === 0) return empty("The model has not been updated in this folder.");
   const total = (
     key: "groups" | "crossHarnessGroups" | "crossOnlyGroups" | "tokens" | "lossTokens" | "steps" | "episodes",

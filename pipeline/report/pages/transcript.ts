@@ -2,18 +2,8 @@
 import { carriesLoss } from "../../../buffer/codec.ts";
 import type { Effect, Message, ToolCall, Trajectory, Turn } from "../../../core/types.ts";
 import type { ChatTokenizer } from "../../../models/embedded/tokenizer.ts";
-import {
-  type Content,
-  clipped,
-  counted,
-  type Html,
-  html,
-  note,
-  percent,
-  short,
-  visible,
-  whole,
-} from "../html.ts";
+import { percent } from "../../text.ts";
+import { type Content, clipped, counted, type Html, html, note, short, visible, whole } from "../html.ts";
 import { type Token, tokensOf } from "../tokens.ts";
 
 export interface Reading {
