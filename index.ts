@@ -29,8 +29,7 @@ export {
   type ModelRequest,
   RequestRefused,
 } from "./models/model.ts";
-// Campaigns
-export { checkCampaign, type RunOptions, runCampaign, trainCampaign } from "./pipeline/campaign.ts";
+export { type RunOptions, runCampaign, trainCampaign } from "./pipeline/campaign.ts";
 export { type CompareOptions, compare } from "./pipeline/compare/compare.ts";
 export { type Comparison, readComparison } from "./pipeline/compare/summary.ts";
 export { Config, loadConfig } from "./pipeline/config.ts";
@@ -52,6 +51,8 @@ export type { Policy } from "./pipeline/policy.ts";
 export type { WorkerOptions } from "./pipeline/queue/worker.ts";
 export { type ReportOptions, type ReportResult, writeReport } from "./pipeline/report/report.ts";
 export { startViewer, type Viewer, type ViewOptions } from "./pipeline/report/view.ts";
+// Campaigns
+export { checkCampaign } from "./pipeline/run/inputs.ts";
 export type { Notice } from "./pipeline/run/notices.ts";
 export { type ScheduleOptions, scheduleCampaign } from "./pipeline/schedule/schedule.ts";
 export { type CampaignStatus, campaignStatus } from "./pipeline/status.ts";

@@ -33,7 +33,7 @@ export async function readText(path: string): Promise<string> {
 
 export async function fileHash(path: string): Promise<string> {
   const hash = createHash("sha256");
-  for await (const bytes of createReadStream(path)) hash.update(bytes);
+  for await (const bytes of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(bytes);
   return hash.digest("hex");
 }
 

@@ -8,7 +8,7 @@ const CALL_LINE = /^([A-Za-z_][\w.-]*)\((.*)\)$/s;
 /** A quoted string, a bracket or comma, or a run of anything else. */
 const PIECE = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[[\]{},]|[^[\]{},"']+|["']/g;
 
-export function parameterNames(tool: ToolSpec | undefined): string[] {
+function parameterNames(tool: ToolSpec | undefined): string[] {
   return Object.keys(tool?.parameters.properties ?? {});
 }
 

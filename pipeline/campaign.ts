@@ -12,13 +12,10 @@ import { hasBegun, hasRun } from "./folder.ts";
 import { pauseOf } from "./pause.ts";
 import type { Policy } from "./policy.ts";
 import type { Roles } from "./roles.ts";
-import { checkCampaign } from "./run/inputs.ts";
 import type { TaskSet } from "./run/task-set.ts";
 import { asWriter } from "./run/writer.ts";
 import { readSavedConfig } from "./saved-config.ts";
 import { campaignStatus } from "./status.ts";
-
-export { checkCampaign };
 
 export interface Campaign extends Roles {
   config: Config;

@@ -14,7 +14,7 @@ import { AgentSettings } from "../harness/command/settings.ts";
 import { GateSettings } from "../harness/gate/settings.ts";
 import { Endpoint } from "../models/http/settings.ts";
 import { TaskSettings } from "../tasks/sources.ts";
-import { BudgetSettings } from "./budget/caps.ts";
+import { BudgetSettings } from "./budget/settings.ts";
 import { QueueSettings } from "./queue/settings.ts";
 
 const count = z.int().positive();

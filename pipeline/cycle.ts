@@ -19,6 +19,14 @@ export interface CycleOptions extends Pick<RunOptions, "isDone"> {
   trainOnly?: boolean;
 }
 
+/** A cycle starts from the agent that the one before it left, or from the seed. */
+function startOf({ seed }: Campaign, past: CycleRecord[]): CycleRecord {
+  const { harnessVersion = seed.version, modelVersion = BASE, bestModelVersion = BASE } = past.at(-1) ?? {};
+  const scores = { trainReward: null, testReward: null, testSuccess: null, testErrors: null };
+  const blank = { ...scores, harnessNote: null, modelNote: null, tokens: 0, seconds: 0 };
+  return { cycle: past.length, harnessVersion, modelVersion, bestModelVersion, ...blank };
+}
+
 /** Runs the cycle that follows `past`. */
 export async function runCycle(
   campaign: Campaign,
@@ -26,27 +34,9 @@ export async function runCycle(
   { last, isDone, trainOnly }: CycleOptions,
 ): Promise<CycleRecord> {
   const { config, dir, buffer, emit } = campaign;
-  const cycle = past.length;
-  const start = past.at(-1) ?? {
-    harnessVersion: campaign.seed.version,
-    modelVersion: BASE,
-    bestModelVersion: BASE,
-  };
+  const [cycle, record] = [past.length, startOf(campaign, past)];
   const order = await takeOrder(dir, cycle);
-  const record: CycleRecord = {
-    cycle,
-    harnessVersion: order?.version ?? start.harnessVersion,
-    modelVersion: start.modelVersion,
-    bestModelVersion: start.bestModelVersion,
-    trainReward: null,
-    testReward: null,
-    testSuccess: null,
-    testErrors: null,
-    harnessNote: null,
-    modelNote: null,
-    tokens: 0,
-    seconds: 0,
-  };
+  if (order) record.harnessVersion = order.version;
   async function step(name: string, run: Step): Promise<void> {
     campaign.signal.throwIfAborted();
     const { result, seconds } = await once(dir, cycle, name, () => run(campaign, cycle, record));

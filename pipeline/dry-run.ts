@@ -8,10 +8,9 @@ import type { Spend } from "./budget/caps.ts";
 import { type Outlook, outlookOf } from "./budget/outlook.ts";
 import { leastSpend } from "./budget/plan.ts";
 import type { Config } from "./config.ts";
-import { readManifest } from "./folder.ts";
+import { readManifest, withCampaign } from "./folder.ts";
 import { secretsOf, tryRoles } from "./roles.ts";
 import { checkCampaign, type Inputs } from "./run/inputs.ts";
-import { withCampaign } from "./status.ts";
 
 /** The outlook is there for a campaign that has begun. */
 export interface Plan extends Partial<Outlook> {

@@ -11,12 +11,11 @@ import { loadTasks } from "../tasks/sources.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
 import { openExecutor } from "./executor.ts";
-import { refuseIfRunning } from "./folder.ts";
+import { refuseIfRunning, withCampaign } from "./folder.ts";
 import { findHarness } from "./harnesses.ts";
 import { BASE, type Policy } from "./policy.ts";
 import { checkRoles, connectRoles } from "./roles.ts";
 import { rollouts } from "./rollouts.ts";
-import { readCycles, withCampaign } from "./status.ts";
 import { scoreOf } from "./steps/step.ts";
 import { priced, type Usage } from "./usage.ts";
 
@@ -82,7 +81,7 @@ function usageOf(config: Config, episodes: Trajectory[]): Usage[] {
 /** A campaign's last cycle, whose seeds are used again, and the version of the config's model that it left. */
 function latest(config: Config, dir: string): Promise<{ cycle: number; modelVersion: string }> {
   return withCampaign(dir, async (buffer, { fixed }) => {
-    const { cycle = 0, modelVersion = BASE } = (await readCycles(buffer)).at(-1) ?? {};
+    const { cycle = 0, modelVersion = BASE } = (await buffer.records("cycles")).at(-1) ?? {};
     const { provider, model } = config.policy;
     const isSame =
       (provider === "embedded" || config.train.command) && fixed["policy.model"] === identityOf(model);

@@ -1,5 +1,5 @@
 /**
- * A campaign's harnesses, for a person: their history, their files, and choosing among them. A harness is named by
+ * A campaign's harnesses: their files, their history, and a person's choice among them. A harness is named by
  * its version, a candidate's id, a cycle's number, `seed` or `current`.
  */
 import { existsSync } from "node:fs";
@@ -11,16 +11,28 @@ import { writeFolder } from "../core/files.ts";
 import type { CandidateRecord } from "../core/types.ts";
 import { readCandidates } from "../harness/aegis/history.ts";
 import { diffOf } from "../harness/diff.ts";
-import type { HarnessSet } from "../harness/variants.ts";
-import { loadHarness } from "./agents.ts";
+import { type HarnessSet, readHarnessSet } from "../harness/variants.ts";
+import { withCampaign } from "./folder.ts";
 import { giveOrder, openOrder } from "./orders.ts";
 import { waitingCandidate } from "./pause.ts";
-import { readCycles, withCampaign } from "./status.ts";
+
+/** Every harness stays in the campaign folder, by version, for good. */
+export async function saveHarness(dir: string, harness: HarnessSet): Promise<void> {
+  for (const { version, files } of [...harness.variants, harness])
+    await writeFolder(join(dir, "harnesses", version), files);
+}
+
+export async function loadHarness(dir: string, version: string): Promise<HarnessSet> {
+  const folder = join(dir, "harnesses", version);
+  const harness = await readHarnessSet(folder);
+  if (harness.version !== version) throw new Error(`${folder} was edited: it no longer matches its version.`);
+  return harness;
+}
 
 /** The versions that were served, in order, from the seed to the current one. */
 function lineage(dir: string): Promise<string[]> {
   return withCampaign(dir, async (buffer, { fixed }) => {
-    const cycles = await readCycles(buffer);
+    const cycles = await buffer.records("cycles");
     const order = await openOrder(dir, cycles.length);
     return [
       String(fixed.harness),
@@ -39,7 +51,7 @@ async function candidate(buffer: ReplayBuffer, id: string): Promise<CandidateRec
 async function versionOf(dir: string, name: string): Promise<string | null | undefined> {
   if (name === "seed" || name === "current") return (await lineage(dir)).at(name === "seed" ? 0 : -1);
   return withCampaign(dir, async (buffer) => {
-    if (/^\d+$/.test(name)) return (await readCycles(buffer))[Number(name)]?.harnessVersion;
+    if (/^\d+$/.test(name)) return (await buffer.records("cycles"))[Number(name)]?.harnessVersion;
     if (!name.startsWith("c-")) return name;
     const { serves, reason } = await candidate(buffer, name);
     if (!serves)

@@ -1,4 +1,5 @@
 /** The models of a campaign, each set on its own: the policy, the meta-agent, and those of sub-agents and routes. */
+
 import { existsSync } from "node:fs";
 import { basename, delimiter, join } from "node:path";
 import { InputError } from "../core/errors.ts";
@@ -8,6 +9,7 @@ import type { HarnessSet } from "../harness/variants.ts";
 import { type Endpoint, keyVariable } from "../models/http/settings.ts";
 import type { Model } from "../models/model.ts";
 import type { Meter } from "./budget/meter.ts";
+import { endpointsOf } from "./budget/prices.ts";
 import { type Config, evolves, temperaturesOf, trains } from "./config.ts";
 import type { Listener } from "./events.ts";
 import type { Policy } from "./policy.ts";
@@ -20,16 +22,6 @@ export interface Roles {
   meta: Model | null;
   /** The values of the keys in use. */
   secrets: string[];
-}
-
-/** By role. A role that runs in this process has none. */
-export function endpointsOf({
-  policy,
-  models,
-  evolve: { agent },
-}: Config): Record<string, Endpoint | undefined> {
-  const served = policy.provider === "embedded" ? undefined : policy;
-  return { ...models, policy: served, meta: agent?.provider === "policy" ? served : agent };
 }
 
 export function secretsOf(config: Config): string[] {

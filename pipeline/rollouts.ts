@@ -3,10 +3,16 @@ import { setMaxListeners } from "node:events";
 import PQueue from "p-queue";
 import { hashOf, seedOf } from "../core/random.ts";
 import type { Origin, Trajectory, Turn } from "../core/types.ts";
+import type { HarnessSet } from "../harness/variants.ts";
+import type { Model } from "../models/model.ts";
 import type { Task } from "../tasks/environment.ts";
-import type { Agent } from "./agents.ts";
 import type { Campaign } from "./campaign.ts";
 import { type Executor, inProcess, type Site } from "./executor.ts";
+
+export interface Agent {
+  harness: HarnessSet;
+  model: Model;
+}
 
 export interface Job {
   task: Task;

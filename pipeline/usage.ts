@@ -1,10 +1,9 @@
 /** Model calls, tokens and cost by role: `policy`, `meta`, or a name among the config's `models`. */
 import type { ReplayBuffer } from "../buffer/buffer.ts";
 import type { UsageRecord } from "../core/types.ts";
-import { costOf } from "./budget/meter.ts";
+import { costOf, endpointsOf } from "./budget/prices.ts";
 import type { Campaign } from "./campaign.ts";
 import type { Config } from "./config.ts";
-import { endpointsOf } from "./roles.ts";
 
 export type Usage = Omit<UsageRecord, "cycle">;
 

@@ -18,7 +18,7 @@ export const FAILURES = {
 
 export type Failure = keyof typeof FAILURES;
 
-export interface Cluster {
+interface Cluster {
   kind: Failure;
   trajectories: Trajectory[];
 }

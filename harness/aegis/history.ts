@@ -10,17 +10,8 @@ export async function readCandidates(
   where: string,
   params?: Params,
 ): Promise<CandidateRecord[]> {
-  const rows = await buffer.query<object>(
-    `FROM candidates WHERE ${where} ORDER BY cycle, NOT shipped, id`,
-    params,
-  );
-  const fieldOf = (column: string): string => column.replace(/_(.)/g, (_, letter) => letter.toUpperCase());
-  return rows.map(
-    (row) =>
-      Object.fromEntries(
-        Object.entries(row).map(([column, value]) => [fieldOf(column), value]),
-      ) as CandidateRecord,
-  );
+  const records = await buffer.records("candidates", where, params);
+  return records.sort((a, b) => a.cycle - b.cycle || Number(b.shipped) - Number(a.shipped));
 }
 
 /** All that evolution learns from validation is whether an edit shipped. */

@@ -1,6 +1,7 @@
 /** What a campaign may spend, and the rule that says when it has. */
-import { z } from "zod";
+
 import { BudgetSpent } from "../../core/errors.ts";
+import type { BudgetSettings } from "./settings.ts";
 
 export const MEASURES = ["cost", "tokens", "calls", "seconds"] as const;
 export const SCOPES = ["campaign", "cycle"] as const;
@@ -9,33 +10,22 @@ export type Spend = Record<(typeof MEASURES)[number], number>;
 /** `campaign` includes `cycle`, which is the one under way. */
 export type Totals = Record<(typeof SCOPES)[number], Spend>;
 
-const cap = z.number().positive().optional();
-const Caps = z.strictObject({ cost: cap, tokens: cap, calls: cap, seconds: cap }).prefault({});
-
-export const BudgetSettings = z.strictObject({ cycle: Caps, campaign: Caps });
-export type BudgetSettings = z.output<typeof BudgetSettings>;
-
 export function sumOf(...parts: Partial<Spend>[]): Spend {
   const sum = { cost: 0, tokens: 0, calls: 0, seconds: 0 };
   for (const part of parts) for (const measure of MEASURES) sum[measure] += part[measure] ?? 0;
   return sum;
 }
 
-/** Why no further call may start, or null. */
-export function verdict(budget: BudgetSettings, totals: Totals): string | null {
+export function refuseIfSpent(budget: BudgetSettings, totals: Totals): void {
   for (const scope of SCOPES) {
     const measure = MEASURES.find(
       (name) => totals[scope][name] >= (budget[scope][name] ?? Number.POSITIVE_INFINITY),
     );
     if (measure)
-      return `budget.${scope}.${measure} of ${budget[scope][measure]} is spent. Raise it, and the campaign goes on from here.`;
+      throw new BudgetSpent(
+        `budget.${scope}.${measure} of ${budget[scope][measure]} is spent. Raise it, and the campaign goes on from here.`,
+      );
   }
-  return null;
-}
-
-export function refuseIfSpent(budget: BudgetSettings, totals: Totals): void {
-  const reason = verdict(budget, totals);
-  if (reason) throw new BudgetSpent(reason);
 }
 
 /** A spent budget reaches us as the cause of a model's failure. */

@@ -1,4 +1,5 @@
 /** Wraps models, so that each call is checked against the budget before it starts and counted after. */
+
 import PQueue from "p-queue";
 import { Stopped } from "../../core/errors.ts";
 import type { Endpoint } from "../../models/http/settings.ts";
@@ -9,7 +10,9 @@ import {
   type ModelRequest,
   RequestRefused,
 } from "../../models/model.ts";
-import { type BudgetSettings, refuseIfSpent, SCOPES, type Spend, type Totals } from "./caps.ts";
+import { refuseIfSpent, SCOPES, type Spend, type Totals } from "./caps.ts";
+import { costOf } from "./prices.ts";
+import type { BudgetSettings } from "./settings.ts";
 
 /** Where the totals are kept. */
 export interface Ledger {
@@ -19,9 +22,6 @@ export interface Ledger {
 
 /** `endpoint` is missing for a model that runs in this process. */
 export type Meter = (model: Model, endpoint?: Endpoint) => Model;
-
-export const costOf = (price: NonNullable<Endpoint["price"]>, prompt: number, completion: number): number =>
-  (price.input * prompt + price.output * completion) / 1e6;
 
 /** For a server that reports no usage. It errs on the high side. */
 const guessTokens = (content: unknown): number => Math.ceil(Buffer.byteLength(JSON.stringify(content)) / 3);

@@ -3,9 +3,8 @@ import { InputError } from "../../core/errors.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
 import { type Environment, type Task, tasksOf } from "../../tasks/environment.ts";
 import { type Config, evolves } from "../config.ts";
-import { endpointsOf } from "../roles.ts";
 import { MEASURES, SCOPES, type Spend, sumOf } from "./caps.ts";
-import { costOf } from "./meter.ts";
+import { costOf, endpointsOf } from "./prices.ts";
 
 /** No tokenizer packs text as tightly as this. */
 const CHARACTERS_PER_TOKEN = 8;

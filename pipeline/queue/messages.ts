@@ -3,9 +3,9 @@ import { BudgetSpent, InputError } from "../../core/errors.ts";
 import type { Split, Turn } from "../../core/types.ts";
 import type { Endpoint } from "../../models/http/settings.ts";
 import type { Model } from "../../models/model.ts";
+import { endpointsOf } from "../budget/prices.ts";
 import type { Config } from "../config.ts";
 import type { Episode, Site } from "../executor.ts";
-import { endpointsOf } from "../roles.ts";
 
 /** The data of a job. */
 export interface Ticket extends Pick<Config["rollout"], "maxTokens" | "maxTurns" | "temperature"> {

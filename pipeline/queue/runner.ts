@@ -1,4 +1,5 @@
 /** Runs tickets on a worker, with the worker's own tasks, endpoints and keys. */
+
 import { randomUUID } from "node:crypto";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,11 +13,12 @@ import type { Endpoint } from "../../models/http/settings.ts";
 import type { Model } from "../../models/model.ts";
 import type { Environment, Task } from "../../tasks/environment.ts";
 import { meterOf } from "../budget/meter.ts";
+import { endpointsOf } from "../budget/prices.ts";
 import { type Config, temperaturesOf } from "../config.ts";
 import type { Listener } from "../events.ts";
 import { inProcess } from "../executor.ts";
 import { BASE, type Policy } from "../policy.ts";
-import { connectRoles, endpointsOf } from "../roles.ts";
+import { connectRoles } from "../roles.ts";
 import { sharedLedger } from "./allowance.ts";
 import { fetchHarness, withAdapter } from "./files.ts";
 import { type Ticket, traitsOf } from "./messages.ts";

@@ -9,9 +9,8 @@ import type { Environment } from "../../tasks/environment.ts";
 import { loadTasks, nameOf } from "../../tasks/sources.ts";
 import { checkBudget } from "../budget/plan.ts";
 import { type Config, evolves, isDeterministic, trains } from "../config.ts";
-import { checkSame, hasRun, type Manifest, readManifest } from "../folder.ts";
+import { checkSame, hasRun, type Manifest, readManifest, withCampaign } from "../folder.ts";
 import { checkProgram, checkRoles } from "../roles.ts";
-import { withCampaign } from "../status.ts";
 import { admit, checkTasks, environmentAt, readTaskSet, type TaskSet } from "./task-set.ts";
 
 export interface Inputs {

@@ -3,7 +3,6 @@ import { resolve } from "node:path";
 import { ReplayBuffer } from "../../buffer/buffer.ts";
 import type { CycleRecord } from "../../core/types.ts";
 import { advantagesView } from "../../grpo/advantages.ts";
-import { saveHarness } from "../agents.ts";
 import { refuseIfSpent } from "../budget/caps.ts";
 import { FolderLedger, readTotals } from "../budget/ledger.ts";
 import { meterOf } from "../budget/meter.ts";
@@ -13,10 +12,10 @@ import { type CycleOptions, runCycle } from "../cycle.ts";
 import type { Listener } from "../events.ts";
 import { openExecutor } from "../executor.ts";
 import { hasBegun, readManifest, writeManifest } from "../folder.ts";
+import { saveHarness } from "../harnesses.ts";
 import { writeMetrics } from "../report/metrics.ts";
 import { connectRoles, meteredRoles, secretsOf } from "../roles.ts";
 import { saveConfig } from "../saved-config.ts";
-import { readCycles } from "../status.ts";
 import { checkCampaign, type Inputs } from "./inputs.ts";
 import { type Run, supervise } from "./supervise.ts";
 import { admit, environmentAt, saveTaskSet, type TaskSet } from "./task-set.ts";
@@ -74,7 +73,7 @@ async function openWriter(
   }
   const manifest = await readManifest(dir);
   const existing = manifest && (await openBuffer());
-  const cycles = existing ? await readCycles(existing) : [];
+  const cycles = existing ? await existing.records("cycles") : [];
   // Connecting makes a few calls, which a spent budget does not allow.
   if (existing && (options.once || (!options.isDone && cycles.length <= config.cycles)))
     refuseIfSpent(config.budget, await readTotals(existing));

@@ -4,9 +4,8 @@ import { randomOf, shuffled } from "../../core/random.ts";
 import type { Origin, Trajectory } from "../../core/types.ts";
 import type { Arena, Slot } from "../../harness/gate/trial.ts";
 import { rewardRange, type Task } from "../../tasks/environment.ts";
-import type { Agent } from "../agents.ts";
 import { isDeterministic } from "../config.ts";
-import { type Job, rollouts } from "../rollouts.ts";
+import { type Agent, type Job, rollouts } from "../rollouts.ts";
 
 export interface PipelineArena extends Arena {
   /** Runs another model on the tasks and seeds of the twins. Nothing can be replayed. */

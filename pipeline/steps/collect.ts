@@ -1,8 +1,7 @@
 import { randomOf, shuffled } from "../../core/random.ts";
 import { tasksOf } from "../../tasks/environment.ts";
-import { agentOf } from "../agents.ts";
 import { rollouts } from "../rollouts.ts";
-import { type Step, scoreOf } from "./step.ts";
+import { agentOf, type Step, scoreOf } from "./step.ts";
 
 /** Half the batch repeats tasks of the window, unsolved ones first, so that groups span versions. */
 export const collect: Step = async (campaign, cycle, versions) => {

@@ -9,8 +9,9 @@ import { type Proposal, signed } from "../../harness/gate/trial.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { type HarnessSet, harnessSet } from "../../harness/variants.ts";
 import { tasksOf } from "../../tasks/environment.ts";
-import { type Agent, saveHarness } from "../agents.ts";
 import type { Campaign } from "../campaign.ts";
+import { saveHarness } from "../harnesses.ts";
+import type { Agent } from "../rollouts.ts";
 import { arenaOf } from "./arena.ts";
 
 const CLUSTERS_PER_VARIANT = 2;

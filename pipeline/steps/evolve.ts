@@ -1,19 +1,17 @@
 import { evolve as aegis } from "../../harness/aegis/evolve.ts";
 import { checkPredictions } from "../../harness/aegis/verdicts.ts";
 import { tasksOf } from "../../tasks/environment.ts";
-import { agentOf } from "../agents.ts";
 import { pendingOrder } from "../orders.ts";
 import { pauseOf } from "../pause.ts";
-import { readCycles } from "../status.ts";
 import { contestOf, rollBack } from "./contest.ts";
-import type { Step } from "./step.ts";
+import { agentOf, type Step } from "./step.ts";
 
 export const evolve: Step = async (campaign, cycle, versions) => {
   const { config, buffer, environment } = campaign;
   await checkPredictions(buffer, cycle);
   const undone = await rollBack(campaign, cycle);
   if (undone) return undone;
-  const pause = await pauseOf(campaign, await readCycles(buffer));
+  const pause = await pauseOf(campaign, await buffer.records("cycles"));
   if (pause) return { harnessNote: `paused: ${pause.reason}` };
   if (await pendingOrder(campaign.dir))
     return { harnessNote: "paused: another harness was chosen for the next cycle" };

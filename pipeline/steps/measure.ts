@@ -1,7 +1,6 @@
 import { tasksOf } from "../../tasks/environment.ts";
-import { agentOf } from "../agents.ts";
 import { rollouts } from "../rollouts.ts";
-import { type Step, scoreOf } from "./step.ts";
+import { agentOf, type Step, scoreOf } from "./step.ts";
 
 /** Scores the agent on the test split. Nothing but the curve reads the result. */
 export const measure: Step = async (campaign, cycle, versions) => {

@@ -1,11 +1,10 @@
 import { readGroups } from "../../grpo/groups.ts";
 import { gateModel } from "../../harness/gate/model-gate.ts";
 import { slotsOf } from "../../harness/gate/trial.ts";
-import { agentOf } from "../agents.ts";
 import { refuseIfSpent } from "../budget/caps.ts";
 import { once } from "../folder.ts";
 import { arenaOf } from "./arena.ts";
-import type { Step } from "./step.ts";
+import { agentOf, type Step } from "./step.ts";
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 

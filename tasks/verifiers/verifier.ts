@@ -4,7 +4,7 @@ import { z } from "zod";
 import type { Verdict } from "../environment.ts";
 import type { EpisodeContext, TaskFields } from "../module/define.ts";
 
-export interface Subject {
+interface Subject {
   /** The task's answer as text, or "" if it has none. */
   answer: string;
   task: TaskFields;

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { expect, test } from "vitest";
 import { BudgetSpent, InputError, Stopped } from "../../core/errors.ts";
-import { BudgetSettings, sumOf } from "../../pipeline/budget/caps.ts";
+import { sumOf } from "../../pipeline/budget/caps.ts";
 import { meterOf } from "../../pipeline/budget/meter.ts";
+import { BudgetSettings } from "../../pipeline/budget/settings.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
 import { dryRun } from "../../pipeline/dry-run.ts";
 import { campaignStatus } from "../../pipeline/status.ts";

@@ -1,8 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { checkCampaign } from "../../pipeline/campaign.ts";
 import { loadConfig } from "../../pipeline/config.ts";
+import { checkCampaign } from "../../pipeline/run/inputs.ts";
 import { coevo, openBuffer, ROOT, scratch } from "../buffer/setup.ts";
 import { tinyModel } from "../support/tiny-model.ts";
 

@@ -15,7 +15,7 @@ export interface Body {
   [field: string]: unknown;
 }
 
-export interface Reply {
+interface Reply {
   text?: string;
   calls?: [name: string, args: object][];
   cutOff?: boolean;
@@ -34,7 +34,7 @@ export const send =
 
 export const idsOf = (text: string): number[] => Array.from(text, (character) => character.charCodeAt(0));
 const promptOf = ({ messages, tools }: Body): string => JSON.stringify([messages, tools]);
-export const isProbe = (body: Body): boolean => JSON.stringify(body.messages).includes("Say OK.");
+const isProbe = (body: Body): boolean => JSON.stringify(body.messages).includes("Say OK.");
 
 let calls = 0;
 

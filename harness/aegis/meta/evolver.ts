@@ -10,7 +10,7 @@ import { guideOf } from "./guide.ts";
 import type { Direction } from "./planner.ts";
 import { harnessPath, MANIFEST_FORM, manifestOf, statedManifest } from "./stated.ts";
 
-export interface Brief {
+interface Brief {
   direction: Direction;
   /** The round's other edits, and what was wrong with the last attempt at this one. */
   context: string[];
