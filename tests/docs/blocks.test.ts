@@ -23,6 +23,7 @@ const CHAT = JSON.stringify(
 const GIVEN = {
   "README.md": checkOut,
   "docs/benchmarks.md": checkOut,
+  "docs/install.md": () => enter("empty"),
   "docs/report.md": () => sh("coevo compare coevo.yaml --modes harness-only"),
   "docs/import.md": () => {
     write(".", "jobs/2026-02-26/run.json", CHAT);

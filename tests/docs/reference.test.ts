@@ -36,6 +36,13 @@ test("every link leads to a file and a heading, and the README links every page"
   ).toEqual([]);
 });
 
+test("no page fetches the package by its name, which is not published", () => {
+  for (const { path } of PAGES)
+    expect(readFileSync(join(ROOT, path), "utf8"), path).not.toMatch(
+      /\b(install|i|add|dlx) (-\S+ )*coevo\b(?![-./])|coevo@|npx -y/,
+    );
+});
+
 test("every table's rows have its header's cells", () => {
   const tables = PAGES.flatMap(({ prose }) => tablesOf(prose));
   expect(tables.flatMap(([header, ...rows]) => rows.filter((row) => row.length !== header.length))).toEqual(
