@@ -18,7 +18,10 @@ export function adamw(
   state: OptimizerState,
   learningRate: number,
 ): void {
-  const norm = Math.sqrt(gradients.reduce((sum, gradient) => gradient.reduce((s, g) => s + g * g, sum), 0));
+  let squares = 0;
+  for (const gradient of gradients)
+    for (let i = 0; i < gradient.length; i++) squares += gradient[i] * gradient[i];
+  const norm = Math.sqrt(squares);
   if (!Number.isFinite(norm)) throw new Error("The gradient is not finite. Lower train.learningRate.");
   const scale = Math.min(1, MAX_NORM / (norm + 1e-6));
   const step = ++slot(state, "step", [1])[0];

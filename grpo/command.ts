@@ -5,11 +5,12 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from "node:fs/promise
 import { join } from "node:path";
 import { z } from "zod";
 import { messageOf } from "../core/errors.ts";
+import { fileHash } from "../core/files.ts";
 import { runCommand } from "../core/process.ts";
 import { hashOf } from "../core/random.ts";
 import { eachWeight } from "../models/embedded/safetensors.ts";
 import { arrowFormat } from "./export/native.ts";
-import { sha256Of, writeShards } from "./export/write.ts";
+import { writeShards } from "./export/write.ts";
 import type { Group } from "./groups.ts";
 import type { Reach } from "./rows.ts";
 import type { TrainSettings } from "./settings.ts";
@@ -27,6 +28,8 @@ export interface Order {
   seed: number;
   /** The campaign folder. */
   dir: string;
+  /** Values that must not reach the trainer's log. */
+  secrets: string[];
 }
 
 /** Optional. For each step, its loss and each episode's log-ratios on the tokens that carry loss. */
@@ -46,7 +49,7 @@ async function versionOf(folder: string): Promise<string> {
     for await (const [name, { data }] of eachWeight(join(folder, file))) {
       if (!data.every(Number.isFinite)) throw new Error(`${name} in its ${file} is NaN or infinite`);
     }
-    hashes.push(await sha256Of(join(folder, file)));
+    hashes.push(await fileHash(join(folder, file)));
   }
   return `m-${hashOf(hashes).slice(0, 10)}`;
 }
@@ -87,7 +90,7 @@ export async function trainByCommand(order: Order): Promise<{ version: string; r
 
   const variables = { COEVO_BATCH: batch, COEVO_PARENT: order.parentFolder ?? "", COEVO_OUT: out };
   try {
-    await runCommand(command.run, variables, command.timeout, join(dir, "trainer.log"));
+    await runCommand(command.run, variables, command.timeout, join(dir, "trainer.log"), order.secrets);
     const version = await versionOf(out);
     const health = await healthOf(join(out, "report.json"), order);
     const folder = join(dir, "models", version);

@@ -33,7 +33,7 @@ export async function belowAdapter(
   for (const node of nodes) twins.set(node, (twins.get(node.parent) ?? cache.root).child(node.token));
   const rows = [...twins.values()];
   const wanted = new Set(rows);
-  while (!(await cache.fill(base, (node) => wanted.has(node))));
+  while (!(await cache.fill(base, (node) => wanted.has(node), wanted)));
   const fresh = cache.statesOf(rows, layout.tokens.length);
   known.set(pack, fresh);
   return fresh;

@@ -2,7 +2,7 @@
  * The loss and its gradient over the packs of one optimiser step. A pack whose activations would not
  * fit, such as one very long turn, goes backward a few layers at a time, at the cost of a second pass.
  */
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
 import type { Adapter } from "../models/embedded/adapter.ts";
 import type { Architecture } from "../models/embedded/architecture.ts";
 import type { EmbeddedModel } from "../models/embedded/embedded.ts";
@@ -53,15 +53,14 @@ async function gradientOfPack(
     const forward = (): tf.Tensor[] => [
       decode(model.network(adapter), layout, statesOf(input), { from, to }).states,
     ];
-    const upstream = to < layers ? await backward(to, (await evaluate(forward))[0]) : null;
+    const upstream = to < layers ? await backward(to, (await evaluate(model.base.device, forward))[0]) : null;
     const own = [...adapter.weights].filter(([name]) => layerOf(name) >= from && layerOf(name) < to);
-    const outputs = await evaluate(() => {
+    const outputs = await evaluate(model.base.device, () => {
       const kept: tf.Tensor[] = [];
       const { value, grads } = tf.valueAndGrads((x, ...lora) => {
         const net = model.network(adapter, new Map(own.map(([name], i) => [name, lora[i]])));
-        const { states } = decode(net, layout, x, { from, to });
-        if (upstream) return tf.sum(tf.mul(states, statesOf(upstream)));
-        const scores = score(net, states, terms);
+        if (upstream) return tf.sum(tf.mul(decode(net, layout, x, { from, to }).states, statesOf(upstream)));
+        const scores = score(net, layout, x, from, terms);
         kept.push(tf.keep(scores.logprobs));
         return lossOf(scores);
       })([statesOf(input), ...own.map(([, { data, shape }]) => tf.tensor(data, shape))]);
@@ -89,9 +88,9 @@ async function logprobsOf(
   for (const pack of packs) {
     const { layout, terms } = pack;
     const below = await belowAdapter(model, adapter, pack);
-    const [logprobs] = await evaluate(() => {
+    const [logprobs] = await evaluate(model.base.device, () => {
       const input = tf.tensor(below, [layout.tokens.length, net.architecture.hidden]);
-      return [score(net, decode(net, layout, input, { from: adapter.firstLayer }).states, terms).logprobs];
+      return [score(net, layout, input, adapter.firstLayer, terms).logprobs];
     });
     parts.push([...logprobs]);
   }
@@ -128,8 +127,9 @@ export async function gradientOf(
     );
     total.loss += part.loss;
     total.logprobs = total.logprobs.concat(part.logprobs);
-    for (const [i, sum] of total.gradients.entries()) {
-      for (let j = 0; j < sum.length; j++) sum[j] += part.gradients[i][j];
+    for (const [i, added] of part.gradients.entries()) {
+      const sum = total.gradients[i];
+      for (let j = 0; j < sum.length; j++) sum[j] += added[j];
     }
   }
   return total;

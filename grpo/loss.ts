@@ -1,5 +1,7 @@
 /** The clipped GRPO objective, against the cached behaviour log-probs. */
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
+// It registers the gradients of the ops, which the Node build of tfjs-core lacks.
+import "@tensorflow/tfjs-layers";
 import type { Scores } from "../models/embedded/scoring.ts";
 import type { Episode } from "./groups.ts";
 import type { Term } from "./packing.ts";

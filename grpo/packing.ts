@@ -1,8 +1,9 @@
 /** Packs rows into token trees: a prefix that rows share runs once, and each keeps its own loss terms. */
 import type { Architecture } from "../models/embedded/architecture.ts";
+import { type Layout, layOut } from "../models/embedded/layout.ts";
 import type { Target } from "../models/embedded/scoring.ts";
 import type { ChatTokenizer } from "../models/embedded/tokenizer.ts";
-import { descendants, type Layout, layOut, TokenNode } from "../models/embedded/tree.ts";
+import { descendants, TokenNode } from "../models/embedded/tree.ts";
 import type { Episode } from "./groups.ts";
 import { rowsOf } from "./rows.ts";
 
@@ -67,25 +68,37 @@ function packOf(sequences: Sequence[], architecture: Architecture): Pack {
   return { nodes, layout: layOut(nodes, architecture), terms };
 }
 
-/** Packs of about `size` tokens each. Sorting puts the sequences that share most side by side. */
+/** A pack of its own costs about as much as this many more tokens. */
+const PACK_COST = 40;
+
+/**
+ * Packs of at most `size` tokens, unless one sequence is longer. Sorting puts the sequences that share most
+ * side by side, and the cuts go where the fewest shared tokens must run again.
+ */
 export function pack(sequences: Sequence[], size: number, architecture: Architecture): Pack[] {
   const sorted = sequences.toSorted(({ ids: a }, { ids: b }) => {
     const at = sharedLength(a, b);
     return (a[at] ?? -1) - (b[at] ?? -1);
   });
-  const bins: Sequence[][] = [];
-  let used = Number.POSITIVE_INFINITY;
-  for (const [i, sequence] of sorted.entries()) {
-    const shared = sharedLength(sequence.ids, sorted[i - 1]?.ids ?? []);
-    // A free choice needs logits for the whole vocabulary, which take about a token's memory.
-    const freeChoices = sequence.terms.filter(({ allowed, after }) => !allowed && after >= shared).length;
-    const added = sequence.ids.length - shared + freeChoices;
-    if (used + added > size) {
-      bins.push([]);
-      used = shared;
+  const shared = sorted.map(({ ids }, i) => sharedLength(ids, sorted[i - 1]?.ids ?? []));
+  // A free choice needs logits for the whole vocabulary, which take about a token's memory.
+  const added = sorted.map(
+    ({ ids, terms }, i) =>
+      ids.length - shared[i] + terms.filter(({ allowed, after }) => !allowed && after >= shared[i]).length,
+  );
+  /** For the sequences from each on: the least cost, and where their first pack then ends. */
+  const best = Array.from({ length: sorted.length + 1 }, (_, end) => ({ cost: 0, end }));
+  for (let start = sorted.length - 1; start >= 0; start--) {
+    let end = start + 1;
+    for (let next = end, used = shared[start] + added[start]; next < sorted.length; ) {
+      used += added[next++];
+      if (used > size) break;
+      if (best[next].cost <= best[end].cost) end = next;
     }
-    bins[bins.length - 1].push(sequence);
-    used += added;
+    best[start] = { cost: PACK_COST + shared[start] + best[end].cost, end };
   }
-  return bins.map((bin) => packOf(bin, architecture));
+  const packs: Pack[] = [];
+  for (let start = 0; start < sorted.length; start = best[start].end)
+    packs.push(packOf(sorted.slice(start, best[start].end), architecture));
+  return packs;
 }

@@ -2,7 +2,7 @@
  * An episode as training rows, for every trainer and export. Rows hold the recorded ids only. A turn joins
  * the row before it if that row is an exact prefix of its prompt, and otherwise starts a new one.
  */
-import { carriesLoss } from "../buffer/codec.ts";
+import { carriesLoss, sharedLength } from "../buffer/codec.ts";
 import type { Constraint, Turn } from "../core/types.ts";
 import type { Allowed } from "../models/embedded/tokenizer.ts";
 import type { Episode } from "./groups.ts";
@@ -39,13 +39,12 @@ export function reaches({ compile, temperature }: Reach, turn: Turn): boolean {
   );
 }
 
+const lengthOf = ({ promptIds, completionIds }: Sampled): number => promptIds.length + completionIds.length;
+
 function follows(turn: Sampled, before: Sampled): boolean {
-  const { promptIds: prompt } = turn;
-  let at = 0;
-  for (const part of [before.promptIds, before.completionIds]) {
-    for (let i = 0; i < part.length; i++) if (part[i] !== prompt[at++]) return false;
-  }
-  return temperatureOf(turn) === temperatureOf(before);
+  return (
+    sharedLength(turn.promptIds, before) === lengthOf(before) && temperatureOf(turn) === temperatureOf(before)
+  );
 }
 
 const BLOCK_BYTES = 1 << 16;
@@ -66,7 +65,7 @@ function arraysOf(length: number): Pick<Row, "ids" | "logprobs" | "mask"> {
 
 function rowOf(turns: Sampled[], episode: Episode, { compile }: Reach): Row {
   const last = turns[turns.length - 1];
-  let { ids, logprobs, mask } = arraysOf(last.promptIds.length + last.completionIds.length);
+  let { ids, logprobs, mask } = arraysOf(lengthOf(last));
   const allowed: Row["allowed"] = new Map();
   let lossTokens = 0;
   ids.set(last.promptIds);

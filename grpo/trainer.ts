@@ -8,8 +8,6 @@ import { type Pack, pack, sequencesOf } from "./packing.ts";
 import type { TrainSettings } from "./settings.ts";
 import { Health, stepsOf, type UpdateReport } from "./update.ts";
 
-export type { UpdateReport };
-
 export interface Checkpoint {
   version: string;
   adapter: Adapter;

@@ -12,17 +12,13 @@ import { TrainSettings } from "../grpo/settings.ts";
 import { EvolveSettings } from "../harness/aegis/settings.ts";
 import { AgentSettings } from "../harness/command/settings.ts";
 import { GateSettings } from "../harness/gate/settings.ts";
+import { Embedded } from "../models/embedded/settings.ts";
 import { Endpoint } from "../models/http/settings.ts";
 import { TaskSettings } from "../tasks/sources.ts";
 import { BudgetSettings } from "./budget/settings.ts";
 import { QueueSettings } from "./queue/settings.ts";
 
 const count = z.int().positive();
-
-const Embedded = z.strictObject({
-  provider: z.literal("embedded").default("embedded"),
-  model: z.string().default("HuggingFaceTB/SmolLM2-135M-Instruct"),
-});
 
 const ModelName = z.string().regex(/^(?!policy$|meta$)[a-z][\w-]*$/i);
 

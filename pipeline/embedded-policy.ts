@@ -13,11 +13,13 @@ import { identityOf } from "../models/model.ts";
 import type { Config } from "./config.ts";
 import type { Listener } from "./events.ts";
 import { BASE, type Policy } from "./policy.ts";
+import { secretsOf } from "./roles.ts";
 
 const OPTIMIZER = "optimizer.safetensors";
 
 export async function embeddedPolicy(config: Config, dir: string, emit: Listener): Promise<Policy> {
   const model = await EmbeddedModel.load(config.policy.model, {
+    ...(config.policy.provider === "embedded" && config.policy),
     onDownload: (file, bytes, total) => emit({ type: "download", file, bytes, total }),
   });
   const { architecture } = model.base;
@@ -57,6 +59,7 @@ export async function embeddedPolicy(config: Config, dir: string, emit: Listener
           cycle,
           seed,
           dir,
+          secrets: secretsOf(config),
         });
       }
       const checkpoint = await checkpointOf(parent);

@@ -1,5 +1,5 @@
 import type { Group } from "../grpo/groups.ts";
-import type { UpdateReport } from "../grpo/trainer.ts";
+import type { UpdateReport } from "../grpo/update.ts";
 import type { Model } from "../models/model.ts";
 
 /** The version of a model before any update. */

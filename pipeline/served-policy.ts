@@ -1,4 +1,5 @@
 /** A served model as a policy that trains: the user's command makes checkpoints, and the server loads them. */
+
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { InputError } from "../core/errors.ts";
@@ -11,6 +12,7 @@ import type { Endpoint } from "../models/http/settings.ts";
 import type { Model } from "../models/model.ts";
 import { type Config, temperaturesOf } from "./config.ts";
 import { BASE, type Policy } from "./policy.ts";
+import { secretsOf } from "./roles.ts";
 
 type Command = Order["settings"]["command"];
 
@@ -36,6 +38,7 @@ export async function servedPolicy(
         { COEVO_NAME: name, COEVO_CHECKPOINT: folder ?? "" },
         command.timeout,
         join(dir, "trainer.log"),
+        secretsOf(config),
       );
     }
     const target =
@@ -78,6 +81,7 @@ export async function servedPolicy(
         cycle,
         seed: seedOf(config.seed, cycle),
         dir,
+        secrets: secretsOf(config),
       }),
   };
 }

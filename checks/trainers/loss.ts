@@ -5,7 +5,7 @@
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
 import { ReplayBuffer } from "../../buffer/buffer.ts";
 import { randomOf } from "../../core/random.ts";
 import { advantagesView, DEFAULT_ADVANTAGES } from "../../grpo/advantages.ts";
@@ -51,7 +51,7 @@ for (const [seed, scale] of (["std", "none", "std", "none"] as const).entries())
   const [now, base] = (["now", "base"] as const).map((key) => episodes.flatMap((episode) => episode[key]));
   for (const settings of OPTIONS) {
     const fixed = fixedOf(terms, settings, { now: settings.ratio === "sequence" ? now : undefined, base });
-    const [[loss], gradient] = await evaluate(() => {
+    const [[loss], gradient] = await evaluate("cpu", () => {
       const lossOf = (logprobs: tf.Tensor): tf.Scalar =>
         clippedLoss({ logprobs, entropies: tf.zeros([now.length]) }, fixed, settings);
       const { value, grad } = tf.valueAndGrad(lossOf)(tf.tensor(now));

@@ -1,9 +1,8 @@
 /** Writes groups as the shards of a format, and counts what went in. */
-import { createHash } from "node:crypto";
-import { createReadStream } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { carriesLoss } from "../../buffer/codec.ts";
+import { fileHash } from "../../core/files.ts";
 import type { Group } from "../groups.ts";
 import { type Reach, type Row, reaches, rowsOf } from "../rows.ts";
 import type { Format, Unit } from "./format.ts";
@@ -17,12 +16,6 @@ export interface Written {
 
 /** About how many tokens are in memory at a time. */
 const CHUNK_TOKENS = 2e5;
-
-export async function sha256Of(path: string): Promise<string> {
-  const hash = createHash("sha256");
-  for await (const bytes of createReadStream(path, { highWaterMark: 1 << 20 })) hash.update(bytes);
-  return hash.digest("hex");
-}
 
 /** For text, the tokens that the last request and its reply had, or a quarter of their characters. */
 function tokensOf({ rows, episodes }: Unit): number {
@@ -92,7 +85,7 @@ export async function writeShards(
       for (const name of names) {
         written.files.push({
           name: name ? `${basename(path)}/${name}` : basename(path),
-          sha256: await sha256Of(join(path, name)),
+          sha256: await fileHash(join(path, name)),
         });
       }
     }

@@ -1,14 +1,24 @@
 /** The KV cache: a fixed pool of slots, owned by the nodes of one token tree. */
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
 import { evaluate } from "../onnx/evaluate.ts";
 import type { Architecture } from "./architecture.ts";
+import { layOut } from "./layout.ts";
 import { decode, embed, type Network } from "./transformer.ts";
-import { descendants, layOut, TokenNode } from "./tree.ts";
+import { descendants, TokenNode } from "./tree.ts";
 
 const PASS_TOKENS = 768;
 const CACHE_BYTES = 600e6;
 const MIN_TOKENS = 4096;
 const MAX_TOKENS = 32_768;
+
+/** Copies row i to slot `slots[i]`, and rows with adjacent slots at once. */
+function copyRows(from: Float32Array, to: Float32Array, slots: number[], width: number): void {
+  for (let start = 0, end = 1; start < slots.length; end++) {
+    if (slots[end] === slots[end - 1] + 1) continue;
+    to.set(from.subarray(start * width, end * width), slots[start] * width);
+    start = end;
+  }
+}
 
 export class Cache {
   readonly capacity: number;
@@ -16,6 +26,7 @@ export class Cache {
   readonly #keyValues: Float32Array[];
   /** The last layer's output for each slot, from which the next token is chosen. */
   readonly #states: Float32Array;
+  readonly #stated: Uint8Array;
   readonly #free: number[];
 
   constructor(
@@ -30,6 +41,7 @@ export class Cache {
       () => new Float32Array(kvHeads * this.capacity * headSize),
     );
     this.#states = new Float32Array(this.capacity * hidden);
+    this.#stated = new Uint8Array(this.capacity);
     this.#free = Array.from({ length: this.capacity }, (_, i) => this.capacity - 1 - i);
   }
 
@@ -40,36 +52,54 @@ export class Cache {
       if (node.slot >= 0) this.#free.push(node.slot);
       node.parent?.children.delete(node.token);
     }
+    this.#free.sort((a, b) => b - a);
+  }
+
+  hasState(node: TokenNode): boolean {
+    return node.slot >= 0 && this.#stated[node.slot] === 1;
   }
 
   /**
    * Runs one pass on the first of the uncached nodes that `wanted` accepts, and tells whether that was all of them.
-   * It must accept the ancestors of those it accepts, and no more than fit.
+   * It must accept the ancestors of those it accepts, and no more than fit. Only `ends` get a state.
    */
-  async fill(net: Network, wanted: (node: TokenNode) => boolean): Promise<boolean> {
+  async fill(net: Network, wanted: (node: TokenNode) => boolean, ends: Set<TokenNode>): Promise<boolean> {
+    for (const node of ends) {
+      if (node.slot < 0 || this.hasState(node)) continue;
+      this.#free.push(node.slot);
+      node.slot = -1;
+    }
     const missing = descendants(this.root, wanted).filter((node) => node.slot < 0);
     if (missing.length === 0) return true;
     const nodes = missing.slice(0, Math.ceil(missing.length / Math.ceil(missing.length / PASS_TOKENS)));
     if (this.#free.length < nodes.length) this.sweep(wanted);
     const { layers, kvHeads, headSize, hidden } = this.architecture;
     const layout = layOut(nodes, this.architecture, true);
-    const [states, ...keyValues] = await evaluate(() => {
-      const cache = this.#keyValues.map((pool) => tf.tensor(pool, [kvHeads, this.capacity, headSize]));
-      const decoded = decode(net, layout, embed(net, layout), { to: layers, cache });
+    // The last row is there so that the list is never empty.
+    const only = [...nodes.keys()].filter((row) => ends.has(nodes[row]) || row === nodes.length - 1);
+    const [states, ...keyValues] = await evaluate(net.device, () => {
+      // A GPU or an eager backend copies what it is given, so the unused end of the pool stays out.
+      const used = (layout.slots.reduce((a, b) => Math.max(a, b)) + 1) * kvHeads;
+      const cache = this.#keyValues.map((pool) =>
+        tf.tensor(pool.subarray(0, used * headSize), [used, headSize]),
+      );
+      const decoded = decode(net, layout, embed(net, layout), { to: layers, cache, only });
       return [decoded.states, ...decoded.keyValues];
     });
-    for (const node of nodes) node.slot = this.#free.pop() as number;
-    const copy = (from: Float32Array, to: Float32Array, heads: number, size: number): void => {
-      for (let head = 0; head < heads; head++) {
-        for (let row = 0; row < nodes.length; row++) {
-          const source = (head * layout.tokens.length + row) * size;
-          const target = (head * this.capacity + nodes[row].slot) * size;
-          for (let i = 0; i < size; i++) to[target + i] = from[source + i];
-        }
-      }
-    };
-    copy(states, this.#states, 1, hidden);
-    for (const [i, pool] of this.#keyValues.entries()) copy(keyValues[i], pool, kvHeads, headSize);
+    const slots = nodes.map((node) => {
+      node.slot = this.#free.pop() as number;
+      this.#stated[node.slot] = 0;
+      return node.slot;
+    });
+    for (const row of only) this.#stated[slots[row]] = 1;
+    copyRows(
+      states,
+      this.#states,
+      only.map((row) => slots[row]),
+      hidden,
+    );
+    for (const [i, pool] of this.#keyValues.entries())
+      copyRows(keyValues[i], pool, slots, kvHeads * headSize);
     return nodes.length === missing.length;
   }
 

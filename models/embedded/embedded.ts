@@ -1,8 +1,10 @@
 /** A pretrained chat model that runs inside this process. */
 import { totalmem } from "node:os";
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
 import { InputError } from "../../core/errors.ts";
 import { identityOf, type Model } from "../model.ts";
+import { start } from "../onnx/evaluate.ts";
+import { lasting } from "../onnx/recorder.ts";
 import type { Adapter } from "./adapter.ts";
 import { type Architecture, parseArchitecture } from "./architecture.ts";
 import { Cache } from "./cache.ts";
@@ -10,13 +12,14 @@ import { type Json, loadTokenizer, readJson, required } from "./files.ts";
 import { type ModelFiles, modelFiles, type OnDownload } from "./hub.ts";
 import { readSafetensors, type Weights } from "./safetensors.ts";
 import { Sampler } from "./sampler.ts";
+import type { Runtime } from "./settings.ts";
 import type { ChatTokenizer } from "./tokenizer.ts";
 import type { Network, Tensors } from "./transformer.ts";
 
 const MAX_PARAMETERS = 2e9;
 
-function tensorsOf(weights: Weights): Tensors {
-  return new Map([...weights].map(([name, { data, shape }]) => [name, tf.tensor(data, shape)]));
+function tensorsOf(weights: Weights, make: typeof lasting = tf.tensor): Tensors {
+  return new Map([...weights].map(([name, { data, shape }]) => [name, make(data, shape)]));
 }
 
 function checkSize({ parameters }: Architecture, name: string): void {
@@ -52,6 +55,11 @@ async function loadWeights(files: ModelFiles, name: string, architecture: Archit
   return weights;
 }
 
+interface LoadOptions extends Partial<Runtime> {
+  onDownload?: OnDownload;
+  cacheTokens?: number;
+}
+
 export class EmbeddedModel {
   readonly #sampler: Sampler;
 
@@ -68,16 +76,17 @@ export class EmbeddedModel {
   /** `name` is a Hugging Face name or an absolute folder. A refusal comes before any weights download. */
   static async load(
     name: string,
-    { onDownload = () => {}, cacheTokens }: { onDownload?: OnDownload; cacheTokens?: number } = {},
+    { onDownload = () => {}, cacheTokens, device = "cpu", backend = "onnx" }: LoadOptions = {},
   ): Promise<EmbeddedModel> {
+    await start({ device, backend });
     const files = await modelFiles(name, onDownload);
     const configPath = await required(files, name, "config.json");
     const config = await readJson(configPath);
     const architecture = parseArchitecture(config, configPath);
     checkSize(architecture, name);
     const tokenizer = await loadTokenizer(files, name);
-    const weights = tensorsOf(await loadWeights(files, name, architecture));
-    return new EmbeddedModel(name, { architecture, weights }, tokenizer, cacheTokens);
+    const weights = tensorsOf(await loadWeights(files, name, architecture), lasting);
+    return new EmbeddedModel(name, { architecture, device, weights }, tokenizer, cacheTokens);
   }
 
   network(adapter: Adapter | null, weights = adapter && tensorsOf(adapter.weights)): Network {

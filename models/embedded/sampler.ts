@@ -3,13 +3,13 @@
  * its own seeded stream, so a reply does not depend on what it was batched with, up to rounding.
  */
 import { setImmediate } from "node:timers/promises";
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
 import { type Random, randomOf } from "../../core/random.ts";
 import { ContextOverflow, type ModelReply, type ModelRequest } from "../model.ts";
 import { evaluate } from "../onnx/evaluate.ts";
 import type { Cache } from "./cache.ts";
 import type { Allowed, ChatTokenizer } from "./tokenizer.ts";
-import { logits, type Network } from "./transformer.ts";
+import { logits, merged, type Network } from "./transformer.ts";
 import type { TokenNode } from "./tree.ts";
 
 const MAX_JOBS = 256;
@@ -41,6 +41,11 @@ function draw(probabilities: ArrayLike<number>, { temperature, random }: Job): n
   return best;
 }
 
+/** An eager backend frees a tensor only when told to. */
+function release({ weights }: Network, kept: Network): void {
+  for (const [name, tensor] of weights) if (tensor !== kept.weights.get(name)) tensor.dispose();
+}
+
 export class Sampler {
   readonly #waiting: Job[] = [];
   readonly #active = new Set<Job>();
@@ -48,6 +53,7 @@ export class Sampler {
   readonly #pins = new Map<TokenNode, number>();
   /** The weights that the cache was filled with. */
   #net: Network | null = null;
+  #merged: Network | null = null;
   #running = false;
 
   constructor(
@@ -86,13 +92,11 @@ export class Sampler {
         // Episodes that just got a reply make their next request, and join this pass.
         await setImmediate();
         this.#admit();
-        const ready = [...this.#active].filter((job) => job.node.slot >= 0);
-        if (ready.length === 0 && this.#active.size > 0)
-          await this.cache.fill(this.#net as Network, (node) => this.#pins.has(node));
+        const isReady = (job: Job): boolean => this.#active.has(job) && this.cache.hasState(job.node);
+        const ready = [...this.#active].filter(isReady);
+        if (ready.length === 0 && this.#active.size > 0) await this.#pass();
         await this.#choose(ready.filter((job) => job.allowed));
-        await this.#choose(
-          ready.filter((job) => !job.allowed && this.#active.has(job) && job.node.slot >= 0),
-        );
+        await this.#choose(ready.filter((job) => !job.allowed && isReady(job)));
       }
     } catch (error) {
       for (const job of [...this.#active, ...this.#waiting.splice(0)]) job.reject(error);
@@ -100,6 +104,12 @@ export class Sampler {
       this.#pins.clear();
     }
     this.#running = false;
+  }
+
+  async #pass(): Promise<void> {
+    this.#merged ??= await merged(this.#net as Network);
+    const ends = new Set([...this.#active].map(({ node }) => node));
+    await this.cache.fill(this.#merged, (node) => this.#pins.has(node), ends);
   }
 
   /** Starts waiting jobs, in order, while the cache is sure to hold them to their end. */
@@ -110,7 +120,8 @@ export class Sampler {
       if (job.net !== this.#net) {
         if (this.#active.size > 0) return;
         this.cache.sweep(() => false);
-        this.#net = job.net;
+        if (this.#merged) release(this.#merged, this.#net as Network);
+        [this.#net, this.#merged] = [job.net, null];
       }
       job.node = this.cache.root.extend(job.prompt);
       this.#pin(job.node, 1);
@@ -139,9 +150,9 @@ export class Sampler {
       allowed: allowed && [...allowed.keys()],
       temperature,
     }));
+    const { net } = jobs[0];
     let columnOf = (token: number): number => token;
-    const [all] = await evaluate(() => {
-      const { net } = jobs[0];
+    const [all] = await evaluate(net.device, () => {
       const states = this.cache.statesOf(jobs.map(({ node }) => node));
       const head = logits(net, tf.tensor(states, [jobs.length, net.architecture.hidden]), choices);
       columnOf = head.columnOf;

@@ -2,19 +2,19 @@
 import protobuf from "protobufjs/minimal.js";
 
 export type Dtype = "float32" | "int32" | "bool" | "int64";
-export type Attributes = Record<string, number | number[] | string>;
+export type Attributes = Record<string, number | number[] | string | Float32Array>;
 
-export interface OnnxValue {
+interface OnnxValue {
   name: string;
   dtype: Dtype;
   shape: number[];
 }
 
-export interface OnnxNode {
+interface OnnxNode {
   op: string;
   inputs: string[];
   outputs: string[];
-  /** Numbers are integers. */
+  /** Numbers are integers; a float is a Float32Array of one. */
   attributes: Attributes;
 }
 
@@ -26,9 +26,8 @@ export interface OnnxGraph {
 }
 
 export const ELEMENT_TYPE: Record<Dtype, number> = { float32: 1, int32: 6, int64: 7, bool: 9 };
-const RUNTIME_DOMAIN = "com.microsoft";
-const IR_VERSION = 9;
-const OPSET = 20;
+const IR_VERSION = 11;
+const OPSET = 23;
 
 type Writer = protobuf.Writer;
 const int = (w: Writer, field: number, value: number): Writer => w.uint32(field << 3).int64(value);
@@ -44,11 +43,11 @@ function writeNode(w: Writer, node: OnnxNode): void {
   for (const name of node.inputs) text(w, 1, name);
   for (const name of node.outputs) text(w, 2, name);
   text(w, 4, node.op);
-  if (node.op === "FusedMatMul") text(w, 7, RUNTIME_DOMAIN);
   for (const [name, value] of Object.entries(node.attributes)) {
     nested(w, 5, () => {
       text(w, 1, name);
       if (typeof value === "string") int(text(w, 4, value), 20, 3);
+      else if (value instanceof Float32Array) int(w.uint32((2 << 3) | 5).float(value[0]), 20, 1);
       else if (Array.isArray(value))
         int(
           value.reduce((_, item) => int(w, 8, item), w),
@@ -65,9 +64,9 @@ function writeValue(w: Writer, value: OnnxValue): void {
   nested(w, 2, () =>
     nested(w, 1, () => {
       int(w, 1, ELEMENT_TYPE[value.dtype]);
-      // Only the rank is declared, so that one session serves every size.
+      // Only the rank is declared, so that one session serves every size. A list of sizes has its length.
       nested(w, 2, () => {
-        for (const _ of value.shape) nested(w, 1, () => {});
+        for (const size of value.shape) nested(w, 1, () => value.dtype === "int64" && int(w, 1, size));
       });
     }),
   );
@@ -77,7 +76,8 @@ export function encodeModel(graph: OnnxGraph): Uint8Array {
   const w = protobuf.Writer.create();
   int(w, 1, IR_VERSION);
   nested(w, 8, () => int(w, 2, OPSET));
-  nested(w, 8, () => int(text(w, 1, RUNTIME_DOMAIN), 2, 1));
+  // The runtime fuses nodes into operators of its own domain.
+  nested(w, 8, () => int(text(w, 1, "com.microsoft"), 2, 1));
   nested(w, 7, () => {
     text(w, 2, "recorded");
     for (const node of graph.nodes) nested(w, 1, () => writeNode(w, node));

@@ -2,7 +2,8 @@
  * A TensorFlow.js backend that computes nothing: each kernel notes the ONNX node that would.
  * Sizes never enter a node. They are inputs, so the same function gives the same graph at any size.
  */
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
+import type { Device } from "../embedded/settings.ts";
 import { type Attributes, type Dtype, ELEMENT_TYPE } from "./encode.ts";
 
 export const RECORDER = "onnx";
@@ -11,12 +12,13 @@ export interface Step {
   op: string;
   inputs: Value[];
   attributes: Attributes;
-  outputs: number;
+  /** False for an optional output that is left out. */
+  outputs: boolean[];
 }
 
 /** Data that the host holds, or one output of a step. */
 export type Value =
-  | { data: Float32Array | Int32Array | Uint8Array; dtype: Dtype; shape: number[] }
+  | { data: Float32Array | Int32Array | Uint8Array; dtype: Dtype; shape: number[]; lasting?: true }
   | { sizes: number[] }
   | { step: Step; output: number };
 
@@ -26,6 +28,21 @@ interface Handle {
 
 export function recordedValue(tensor: tf.TensorInfo): Value {
   return (tensor.dataId as Handle).value;
+}
+
+/** A tensor whose data never changes and serves many runs, so that a GPU keeps its copy. */
+export function lasting(data: Float32Array, shape: number[]): tf.Tensor {
+  const made = tf.tensor(data, shape);
+  if (tf.getBackend() === RECORDER) Object.assign(recordedValue(made), { lasting: true });
+  return made;
+}
+
+/** What the function that is being recorded will run on, and the most rows that it has multiplied. */
+let recording: { device: Device; rows: number } = { device: "cpu", rows: 0 };
+
+export function record(device: Device, compute: () => tf.Tensor[]): tf.Tensor[] {
+  recording = { device, rows: 0 };
+  return tf.tidy(compute);
 }
 
 /** Handles are plain objects, so the garbage collector does the reference counting. */
@@ -47,7 +64,7 @@ class Recorder extends tf.KernelBackend {
 }
 
 function node(op: string, inputs: Value[], attributes: Attributes = {}): Value {
-  return { step: { op, inputs, attributes, outputs: 1 }, output: 0 };
+  return { step: { op, inputs, attributes, outputs: [true] }, output: 0 };
 }
 
 function tensor(value: Value, shape: number[], dtype: tf.DataType): tf.TensorInfo {
@@ -72,6 +89,25 @@ const v = recordedValue;
 
 // The highest priority makes it the default backend.
 tf.registerBackend(RECORDER, () => new Recorder(), 3);
+
+/**
+ * One ONNX operator in place of the ops of `plain`, which other backends run. It has no gradient.
+ * `shapes` are those of the operator's outputs, with null for any that is left out.
+ */
+export function fused(
+  op: string,
+  inputs: tf.Tensor[],
+  attributes: Attributes,
+  plain: () => tf.Tensor[],
+  shapes: (number[] | null)[] = [inputs[0].shape],
+): tf.Tensor[] {
+  // The WebGPU provider has no Attention, and would hand it to the CPU.
+  if (tf.getBackend() !== RECORDER || (recording.device === "gpu" && op === "Attention")) return plain();
+  const step = { op, inputs: inputs.map(v), attributes, outputs: shapes.map(Boolean) };
+  return shapes.flatMap((shape, output) =>
+    shape ? tf.engine().makeTensorFromTensorInfo(tensor({ step, output }, shape, "float32")) : [],
+  );
+}
 
 for (const op of ["Neg", "Exp", "Log", "Sigmoid"]) {
   kernel<tf.UnaryInputs>(op, ({ x }) => tensor(node(op, [v(x)]), x.shape, x.dtype));
@@ -143,12 +179,19 @@ kernel<tf.BatchMatMulInputs, tf.BatchMatMulAttrs>(tf.BatchMatMul, ({ a, b }, { t
   const rank = a.shape.length;
   const rows = a.shape[rank - (transposeA ? 1 : 2)];
   const columns = b.shape[rank - (transposeB ? 2 : 1)];
-  if (rank === 2 && transposeB && !transposeA && rows <= FEW_ROWS) {
+  // One choice for the whole graph: each mixture would be a session, with an arena of its own.
+  if (rank === 2) recording.rows = Math.max(recording.rows, rows);
+  if (rank === 2 && transposeB && !transposeA && recording.rows <= FEW_ROWS) {
     const turned = node("Gemm", [v(b), v(a)], { transB: 1 });
     return tensor(node("Transpose", [turned], { perm: [1, 0] }), [rows, columns], a.dtype);
   }
-  const flags = { transA: Number(transposeA), transB: Number(transposeB) };
-  const product = node(rank === 2 ? "Gemm" : "FusedMatMul", [v(a), v(b)], flags);
+  const perm = [...a.shape.keys()].toSpliced(-2, 2, rank - 1, rank - 2);
+  const side = (x: tf.TensorInfo, turned: boolean): Value =>
+    turned ? node("Transpose", [v(x)], { perm }) : v(x);
+  const product =
+    rank === 2
+      ? node("Gemm", [v(a), v(b)], { transA: Number(transposeA), transB: Number(transposeB) })
+      : node("MatMul", [side(a, transposeA), side(b, transposeB)]);
   return tensor(product, [...a.shape.slice(0, -2), rows, columns], a.dtype);
 });
 
@@ -164,7 +207,12 @@ kernel<tf.ConcatInputs, tf.ConcatAttrs>(tf.Concat, (parts, { axis }) => {
 kernel<tf.SplitVInputs, tf.SplitVAttrs>(tf.SplitV, ({ x }, { numOrSizeSplits, axis }) => {
   const [along] = util.parseAxisParam(axis, x.shape);
   const sizes = shapes.prepareSplitSize(x, numOrSizeSplits, along);
-  const step = { op: "Split", inputs: [v(x), { sizes }], attributes: { axis: along }, outputs: sizes.length };
+  const step = {
+    op: "Split",
+    inputs: [v(x), { sizes }],
+    attributes: { axis: along },
+    outputs: sizes.map(() => true),
+  };
   return sizes.map((size, output) => tensor({ step, output }, x.shape.with(along, size), x.dtype));
 });
 
@@ -176,7 +224,10 @@ kernel<tf.UnsortedSegmentSumInputs, tf.UnsortedSegmentSumAttrs>(
   tf.UnsortedSegmentSum,
   ({ x, segmentIds }, { numSegments }) => {
     const shape = x.shape.with(0, numSegments);
-    const zeros = node("ConstantOfShape", [{ sizes: shape }]);
+    const zeros = node("Expand", [
+      { data: Float32Array.of(0), dtype: "float32", shape: [] },
+      { sizes: shape },
+    ]);
     const column = node("Reshape", [
       v(segmentIds),
       { sizes: x.shape.map((size, axis) => (axis ? 1 : size)) },

@@ -1,4 +1,5 @@
-import * as tf from "@tensorflow/tfjs";
+import * as tf from "@tensorflow/tfjs-core";
+import "@tensorflow/tfjs-backend-cpu";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { adamw } from "../../grpo/adamw.ts";
