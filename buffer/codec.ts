@@ -70,6 +70,15 @@ export function joined<A extends Int32Array | Float32Array | Uint8Array>(
   return all;
 }
 
+/** How many of `ids` repeat the prompt and then the completion of `previous`. */
+export function sharedLength(ids: Int32Array, previous: Turn | undefined): number {
+  let length = 0;
+  for (const part of [previous?.promptIds, previous?.completionIds]) {
+    for (let i = 0; part && i < part.length; i++, length++) if (part[i] !== ids[length]) return length;
+  }
+  return length;
+}
+
 export function carriesLoss({ sampled, temperature, promptIds, completionIds, logprobs }: Turn): boolean {
   return Boolean(sampled && temperature !== 0 && promptIds?.length && completionIds?.length && logprobs);
 }

@@ -1,5 +1,5 @@
 /** Packs a trajectory into the row that codec.ts describes. */
-import type { Constraint, Message, ToolCall, Trajectory, Turn } from "../core/types.ts";
+import type { Constraint, Message, ToolCall, Trajectory } from "../core/types.ts";
 import {
   carriesLoss,
   type Episode,
@@ -8,6 +8,7 @@ import {
   type Step,
   type StoredCall,
   type StoredMessage,
+  sharedLength,
 } from "./codec.ts";
 import { validate } from "./validate.ts";
 
@@ -40,15 +41,6 @@ class Tape {
     this.length += values.length;
     return { start, stop: this.length };
   }
-}
-
-/** How many of `ids` repeat the prompt and then the completion of `previous`. */
-function sharedLength(ids: Int32Array, previous: Turn | undefined): number {
-  let length = 0;
-  for (const part of [previous?.promptIds, previous?.completionIds]) {
-    for (let i = 0; part && i < part.length; i++, length++) if (part[i] !== ids[length]) return length;
-  }
-  return length;
 }
 
 /** The spans of the first `length` tokens of `spans`, then `next`, with neighbours merged. */

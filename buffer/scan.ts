@@ -46,26 +46,23 @@ export async function* scan(
   }
 
   const total = (key: "weight" | "rows"): number => segments.reduce((sum, segment) => sum + segment[key], 0);
-  const fitting = Math.ceil((total("rows") * sortBytes) / total("weight"));
+  const rowsOf = (bytes: number): number => Math.ceil((total("rows") * bytes) / total("weight"));
   const fits = async (): Promise<boolean> =>
-    (await reader.query(`SELECT 1 FROM (${sql}) LIMIT 1 OFFSET ${fitting}`, {})).length === 0;
+    (await reader.query(`SELECT 1 FROM (${sql}) LIMIT 1 OFFSET ${rowsOf(sortBytes)}`, {})).length === 0;
   if (total("weight") <= sortBytes || (await fits())) return yield* sorted(`(${joined(`(${sql})`)})`);
 
   const folder = await mkdtemp(join(tmpdir(), "coevo-sort-"));
   try {
     const [chosen, ranges] = [join(folder, "chosen.parquet"), join(folder, "ranges")];
-    const ranked = `SELECT *, (rank() OVER (ORDER BY ${orderBy}) - 1) // ${Math.ceil(fitting / 2)} AS range FROM (${sql})`;
+    const ranked = `SELECT *, (rank() OVER (ORDER BY ${orderBy}) - 1) // ${rowsOf(sortBytes / 4)} AS range FROM (${sql})`;
     await reader.session(async (connection) => {
       await reader.check(connection, joined(`(${ranked})`));
       await connection.run(`COPY (${ranked}) TO ${literal(chosen)}`);
-      // Each thread holds rows for every range until it flushes them.
-      await connection.run("SET partitioned_write_flush_threshold = 4096; SET threads = 1");
+      // Each thread holds rows until it flushes them, and each range until they fill a row group.
+      await connection.run(`SET partitioned_write_flush_threshold = ${rowsOf(16e6)}`);
       const rows = `SELECT *, chosen.range AS range FROM (${joined(parquetOf([chosen]))})`;
-      await connection
-        .run(
-          `COPY (${rows}) TO ${literal(ranges)} (FORMAT parquet, PARTITION_BY (range), ROW_GROUP_SIZE 2048)`,
-        )
-        .finally(() => connection.run("RESET threads"));
+      const options = `PARTITION_BY (range), ROW_GROUP_SIZE ${rowsOf(2e6)}, DICTIONARY_SIZE_LIMIT 0`;
+      await connection.run(`COPY (${rows}) TO ${literal(ranges)} (FORMAT parquet, ${options})`);
     });
     for (const range of (await readdir(ranges)).sort((a, b) => a.localeCompare(b, "en", { numeric: true }))) {
       yield* sorted(parquetOf((await readdir(join(ranges, range))).map((file) => join(ranges, range, file))));

@@ -23,6 +23,9 @@ export class DamagedSegmentError extends Error {
   }
 }
 
+/** Setting up zstd for each column would be most of the cost of writing a segment this small, which is soon merged. */
+const SMALL_WEIGHT = 2 ** 18;
+
 type Extent = Pick<Segment, "weight" | "cycles">;
 
 export function extentOf(parts: Extent[]): Extent {
@@ -83,7 +86,8 @@ export class Segments {
     const file = `${randomBytes(8).toString("hex")}.parquet`;
     const path = this.pathOf({ file });
     try {
-      const options = "FORMAT parquet, COMPRESSION zstd, COMPRESSION_LEVEL 1, USE_TMP_FILE false";
+      const codec = extent.weight < SMALL_WEIGHT ? "snappy" : "zstd, COMPRESSION_LEVEL 1";
+      const options = `FORMAT parquet, COMPRESSION ${codec}, USE_TMP_FILE false`;
       const { rowsChanged } = await connection.run(`COPY (${select}) TO ${literal(path)} (${options})`);
       const [bytes] = await Promise.all([readFile(path), syncToDisk(path, "r+")]);
       return { file, crc: crc32(bytes), rows: rowsChanged, weight: extent.weight, cycles: extent.cycles };

@@ -47,7 +47,8 @@ QUALIFY revision = max(revision) OVER (PARTITION BY ${key}) ORDER BY ${orderOf(t
 
 const CONTEXT = "task_id, split, cycle, origin, harness_version, model_version";
 const VERSION = "split, harness_version, model_version";
-const SOLVED = "coalesce(success, reward >= 1)";
+/** Whether an episode succeeded. One with an error did not. */
+export const SOLVED = "coalesce(success, reward >= 1, false)";
 const CALLS_OF_MESSAGE = "[{id: c.id, name: c.name, arguments: texts[c.arguments]} FOR c IN m.calls]";
 
 /**

@@ -32,15 +32,19 @@ export async function readJson<T>(path: string): Promise<T | null> {
 export const writeJson = (path: string, value: unknown): Promise<void> =>
   writeWhole(path, `${JSON.stringify(value, null, 2)}\n`);
 
-export async function readManifest(dir: string): Promise<Manifest | null> {
-  const manifest = await readJson<Manifest>(join(dir, "campaign.json"));
-  if (manifest && manifest.format > FORMAT) {
-    throw new InputError(
-      `${dir} has campaign format ${manifest.format}; this coevo reads up to ${FORMAT}. Upgrade it.`,
-    );
-  }
-  return manifest;
+/** Refuses a file that a later release wrote in a format after `known`. */
+export async function readVersioned<T extends { format: number }>(
+  path: string,
+  known: number,
+): Promise<T | null> {
+  const value = await readJson<T>(path);
+  if (value && value.format > known)
+    throw new InputError(`${path} has format ${value.format}; this coevo reads up to ${known}. Upgrade it.`);
+  return value;
 }
+
+export const readManifest = (dir: string): Promise<Manifest | null> =>
+  readVersioned(join(dir, "campaign.json"), FORMAT);
 
 /** Opens a campaign's buffer for as long as `use` runs. */
 export async function withCampaign<T>(

@@ -1,7 +1,6 @@
 /** Where a campaign stands, read from its folder alone. */
 
 import { join } from "node:path";
-import type { ReplayBuffer } from "../buffer/buffer.ts";
 import type { CycleRecord } from "../core/types.ts";
 import { type Outlook, outlookOf } from "./budget/outlook.ts";
 import type { Config } from "./config.ts";
@@ -28,9 +27,6 @@ export interface CampaignStatus extends Standing, Outlook {
   schedule: { cron: string; timezone: string; nextTick: string | null } | null;
   usage: Usage[];
 }
-
-export const readCycles = (buffer: ReplayBuffer): Promise<CycleRecord[]> => buffer.records("cycles");
-export { withCampaign };
 
 /** What the writer's own record says, where it says more than the buffer does. */
 async function standingOfRun(dir: string): Promise<Standing | null> {

@@ -16,6 +16,9 @@ export function priced(config: Config, usage: Omit<Usage, "cost">): Usage {
   return { ...usage, cost: cost ?? null };
 }
 
+export const tokensIn = (usage: Pick<Usage, "promptTokens" | "completionTokens">[]): number =>
+  usage.reduce((sum, { promptTokens, completionTokens }) => sum + promptTokens + completionTokens, 0);
+
 /** Stores a cycle's usage, and gives its tokens. A replayed turn cost nothing. */
 export async function recordUsage({ buffer, config }: Campaign, cycle: number): Promise<number> {
   const rows = await buffer.query<Omit<Usage, "cost">>(
@@ -30,7 +33,7 @@ export async function recordUsage({ buffer, config }: Campaign, cycle: number): 
     "usage",
     rows.map((row) => ({ ...priced(config, row), cycle })),
   );
-  return rows.reduce((sum, row) => sum + row.promptTokens + row.completionTokens, 0);
+  return tokensIn(rows);
 }
 
 /** Of one finished cycle, or of all. */

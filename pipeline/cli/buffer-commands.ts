@@ -41,15 +41,10 @@ async function importPaths(
   paths: string[],
   options: ImportOptions & { dir: string; json?: true },
 ): Promise<void> {
-  const { importTrajectories } = await import("../../buffer/import/import.ts");
-  const { advantagesView, DEFAULT_ADVANTAGES } = await import("../../grpo/advantages.ts");
-  async function add(buffer: Buffers.ReplayBuffer): Promise<ImportResult> {
-    const result = await importTrajectories(buffer, paths, options);
-    if (!buffer.views().includes("advantages"))
-      await buffer.defineView("advantages", advantagesView(DEFAULT_ADVANTAGES));
-    return result;
-  }
-  const result = await withBuffer(options.dir, add, { create: true });
+  const { importTrajectories } = await import("../import.ts");
+  const result = await withBuffer(options.dir, (buffer) => importTrajectories(buffer, paths, options), {
+    create: true,
+  });
   if (options.json) return console.log(JSON.stringify(result));
   const counts = (tally: object): string =>
     Object.entries(tally)

@@ -2,8 +2,7 @@
 import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import { InputError } from "../../core/errors.ts";
-import { readJson } from "../folder.ts";
+import { readJson, readVersioned } from "../folder.ts";
 
 export const FORMAT = 1;
 
@@ -35,15 +34,7 @@ const armFolder = (dir: string, arm: string): string => join(dir, arm.replace(/[
 export const runFolder = (dir: string, arm: string, seed: number): string =>
   join(armFolder(dir, arm), `seed-${seed}`);
 
-export async function readPlan(dir: string): Promise<Plan | null> {
-  const plan = await readJson<Plan>(planPath(dir));
-  if (plan && plan.format > FORMAT) {
-    throw new InputError(
-      `${dir} has comparison format ${plan.format}; this coevo reads up to ${FORMAT}. Upgrade it.`,
-    );
-  }
-  return plan;
-}
+export const readPlan = (dir: string): Promise<Plan | null> => readVersioned(planPath(dir), FORMAT);
 
 export interface RunFolder {
   seed: number;

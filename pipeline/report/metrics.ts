@@ -7,15 +7,16 @@ import { writeWhole } from "../../core/files.ts";
 
 /** The buffer is the source, so a resumed campaign doubles no line, and a lost or torn file is made whole. */
 export async function writeMetrics(dir: string, buffer: ReplayBuffer): Promise<void> {
-  const updates = await buffer.records("updates");
-  const usage = await buffer.records("usage");
+  const updates = new Map((await buffer.records("updates")).map((update) => [update.cycle, update]));
+  const usage: Record<number, object> = {};
+  for (const { cycle, role, ...amounts } of await buffer.records("usage"))
+    usage[cycle] = { ...usage[cycle], [role]: amounts };
   const lines = (await buffer.records("cycles")).map((record) => {
-    const update = updates.findLast(({ cycle }) => cycle === record.cycle);
-    const roles = usage.filter(({ cycle }) => cycle === record.cycle);
+    const update = updates.get(record.cycle);
     return JSON.stringify({
       ...record,
       update: update ? { ...update, cycle: undefined, ratioByAge: JSON.parse(update.ratioByAge) } : null,
-      usage: Object.fromEntries(roles.map(({ cycle, role, ...amounts }) => [role, amounts])),
+      usage: usage[record.cycle] ?? {},
     });
   });
   const path = join(dir, "metrics.jsonl");

@@ -1,7 +1,7 @@
 /** What a page is given. The report and the viewer differ only in what they put here. */
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
-import type { Trajectory } from "../../core/types.ts";
-import { type Content, type Html, html } from "./html.ts";
+import type { Origin, Trajectory } from "../../core/types.ts";
+import { type Content, type Html, html, whole } from "./html.ts";
 import type { CampaignFolder, Site } from "./site.ts";
 
 /** Names a page: `page` is its kind, `in` its campaign or comparison, and the rest is the page's own. */
@@ -45,8 +45,7 @@ export function episodesOf({
   return [{ id, name }, ...(beside ? [{ id: beside, name: besideIn }] : [])];
 }
 
-/** SQL for whether an episode succeeded. One with an error did not. */
-export const SOLVED = "coalesce(success, reward >= 1, false)";
+export const ORIGINS: Origin[] = ["collect", "screen", "gate", "measure", "import"];
 
 export function offsetOf({ from = "" }: Address): number {
   return /^\d{1,9}$/.test(from) ? Number(from) : 0;
@@ -57,9 +56,7 @@ export function pager({ address, live, link }: Context, size: number, total: num
   if (total <= size) return null;
   const from = offsetOf({ from: address[key] });
   const to = (offset: number, text: string): Html => link({ ...address, [key]: String(offset) }, text);
-  const [first, last, all] = [from + 1, Math.min(from + size, total), total].map((n) =>
-    n.toLocaleString("en-US"),
-  );
+  const [first, last, all] = [from + 1, Math.min(from + size, total), total].map(whole);
   return html`<p class="note pager"><span>${first} to ${last} of ${all}${!live && "; coevo view shows the rest"}</span>${
     live && [
       from > 0 && to(Math.max(from - size, 0), "Previous"),

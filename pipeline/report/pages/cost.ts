@@ -1,6 +1,7 @@
 /** What the campaign has spent: by role, and by the step that ran the episodes. */
-import type { UsageRecord } from "../../../core/types.ts";
+
 import { percent } from "../../text.ts";
+import { readUsage, tokensIn, type Usage } from "../../usage.ts";
 import { stackChart } from "../charts.ts";
 import {
   card,
@@ -17,18 +18,15 @@ import {
   tiles,
   whole,
 } from "../html.ts";
-import type { Page } from "../page.ts";
+import { ORIGINS, type Page } from "../page.ts";
 
-const ORIGINS = ["collect", "screen", "gate", "measure", "import"];
-
-const tokensOf = (rows: UsageRecord[]): number =>
-  sum(rows.map((row) => row.promptTokens + row.completionTokens));
-const costOf = (rows: UsageRecord[]): string =>
-  rows.some(({ cost }) => cost !== null) ? money(sum(rows.map(({ cost }) => cost))) : "no price";
+const costOf = (usage: Usage[]): string =>
+  usage.some(({ cost }) => cost !== null) ? money(sum(usage.map(({ cost }) => cost))) : "no price";
 
 export const cost: Page = async ({ buffer }) => {
-  const [usage, updates, cycles, steps] = await Promise.all([
-    buffer.records("usage"),
+  const [usage, byCycle, updates, cycles, steps] = await Promise.all([
+    readUsage(buffer),
+    buffer.records("usage", "cycle IN (SELECT cycle FROM cycles)"),
     buffer.records("updates"),
     buffer.records("cycles"),
     buffer.query<{ cycle: number; name: string; value: number; episodes: number }>(
@@ -37,9 +35,7 @@ export const cost: Page = async ({ buffer }) => {
     ),
   ]);
   if (usage.length + steps.length === 0) return empty("No model call has been stored yet.");
-  const roles = [...new Set(usage.map(({ role }) => role))]
-    .sort((a, b) => Number(b === "policy") - Number(a === "policy"))
-    .map((name, colour) => ({ name, colour, rows: usage.filter(({ role }) => role === name) }));
+  const roles = usage.map(({ role }) => role);
   const origins = ORIGINS.map((name, colour) => ({
     name,
     colour,
@@ -50,21 +46,23 @@ export const cost: Page = async ({ buffer }) => {
   const byRole = card(
     "Tokens by role",
     "The model calls of finished cycles. A replayed turn is free, and is not counted.",
-    legend(roles.map(({ name, colour }) => [name, colour])),
+    legend(roles.map((role, colour) => [role, colour])),
     stackChart(
       "Tokens by role and cycle",
-      roles.flatMap(({ name, colour, rows }) =>
-        rows.map((row) => ({ name, colour, cycle: row.cycle, value: tokensOf([row]) })),
+      roles.flatMap((name, colour) =>
+        byCycle
+          .filter(({ role }) => role === name)
+          .map((row) => ({ name, colour, cycle: row.cycle, value: tokensIn([row]) })),
       ),
       compact,
       "half",
     ),
-    table("Cost by role", roles, {
-      Role: ({ name }) => short(name, 40),
-      "#Calls": ({ rows }) => whole(sum(rows.map(({ calls }) => calls))),
-      "#Prompt": ({ rows }) => whole(sum(rows.map(({ promptTokens }) => promptTokens))),
-      "#Completion": ({ rows }) => whole(sum(rows.map(({ completionTokens }) => completionTokens))),
-      "#Cost": ({ rows }) => costOf(rows),
+    table("Cost by role", usage, {
+      Role: ({ role }) => short(role, 40),
+      "#Calls": ({ calls }) => whole(calls),
+      "#Prompt": ({ promptTokens }) => whole(promptTokens),
+      "#Completion": ({ completionTokens }) => whole(completionTokens),
+      "#Cost": (row) => costOf([row]),
     }),
   );
   const byStep = card(
@@ -85,10 +83,10 @@ export const cost: Page = async ({ buffer }) => {
     }),
   );
   if (usage.length === 0) return byStep;
-  const unpriced = roles.filter(({ rows }) => rows.every((row) => row.cost === null)).map(({ name }) => name);
+  const unpriced = usage.filter((row) => row.cost === null).map(({ role }) => role);
   return [
     tiles([
-      ["Tokens", compact(tokensOf(usage)), counted(sum(usage.map(({ calls }) => calls)), "model call")],
+      ["Tokens", compact(tokensIn(usage)), counted(sum(usage.map(({ calls }) => calls)), "model call")],
       [
         "Cost",
         costOf(usage),

@@ -1,7 +1,9 @@
 /** The test tasks that one arm solves and another does not, each a link to their two episodes side by side. */
+
+import { SOLVED } from "../../../buffer/views.ts";
 import type { Arm } from "../../compare/summary.ts";
 import { type Content, card, code, html, short, table, whole } from "../html.ts";
-import { type Medium, SOLVED } from "../page.ts";
+import type { Medium } from "../page.ts";
 import type { Site } from "../site.ts";
 
 const EXAMPLES = 3;

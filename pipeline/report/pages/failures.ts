@@ -1,10 +1,12 @@
 /** Failure clusters by cycle, as the evolver's digest tells them apart. */
+
+import { SOLVED } from "../../../buffer/views.ts";
 import type { ToolSpec, Trajectory } from "../../../core/types.ts";
 import { FAILURES, type Failure, failureOf } from "../../../harness/aegis/digest.ts";
 import { percent } from "../../text.ts";
 import { stackChart } from "../charts.ts";
 import { card, code, empty, html, legend, short, swatch, table, whole, wholePercent } from "../html.ts";
-import { type Context, type Page, readByIds, SOLVED } from "../page.ts";
+import { type Context, type Page, readByIds } from "../page.ts";
 
 const CYCLES = 8;
 const SAMPLE = 100;

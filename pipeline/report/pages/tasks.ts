@@ -1,6 +1,8 @@
 /** The task-by-cycle grid: which tasks each cycle fixed, and which it broke. */
+
+import { SOLVED } from "../../../buffer/views.ts";
 import { type Content, card, code, counted, empty, type Html, html, short, sum, whole } from "../html.ts";
-import { type Context, offsetOf, type Page, pager, SOLVED } from "../page.ts";
+import { type Context, offsetOf, type Page, pager } from "../page.ts";
 
 const ROWS = 20;
 const CYCLES = 24;

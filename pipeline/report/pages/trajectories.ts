@@ -1,7 +1,9 @@
 /** The list of episodes. The viewer filters and pages it; the report holds a sample from across the campaign. */
+
+import { SOLVED } from "../../../buffer/views.ts";
 import { SPLITS } from "../../../core/types.ts";
 import { badge, card, code, counted, decimal, type Html, html, note, short, table } from "../html.ts";
-import { type Address, type Context, offsetOf, type Page, pager, SOLVED } from "../page.ts";
+import { type Address, type Context, ORIGINS, offsetOf, type Page, pager } from "../page.ts";
 
 const ROWS = 40;
 
@@ -29,11 +31,7 @@ const FILTERS: Record<string, { label: string; sql: string; choices?: readonly s
   task: { label: "Task", sql: "task_id = $task" },
   cycle: { label: "Cycle", sql: "cycle::VARCHAR = $cycle" },
   split: { label: "Split", sql: "split = $split", choices: SPLITS },
-  origin: {
-    label: "Origin",
-    sql: "origin = $origin",
-    choices: ["collect", "screen", "gate", "measure", "import"],
-  },
+  origin: { label: "Origin", sql: "origin = $origin", choices: ORIGINS },
   outcome: {
     label: "Outcome",
     sql: `CASE WHEN status = 'error' THEN 'error' WHEN ${SOLVED} THEN 'solved' WHEN reward IS NULL THEN 'unscored' ELSE 'failed' END = $outcome`,

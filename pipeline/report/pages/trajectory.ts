@@ -1,5 +1,6 @@
 /** The reader: one episode, or two side by side. */
 import type { Trajectory } from "../../../core/types.ts";
+import { tokensOf } from "../../../harness/run.ts";
 import {
   type Content,
   card,
@@ -12,7 +13,6 @@ import {
   html,
   short,
   signed,
-  sum,
   table,
   whole,
 } from "../html.ts";
@@ -38,26 +38,15 @@ async function advantagesOf({ site, campaign, buffer }: Context): Promise<Map<st
 }
 
 async function episodeOf(context: Context, trajectory: Trajectory): Promise<Html> {
-  const {
-    id,
-    cycle,
-    split,
-    origin,
-    status,
-    reward,
-    success,
-    feedback,
-    expected,
-    turns,
-    tokenizer: name,
-  } = trajectory;
+  const { id, cycle, split, origin, status, reward, success, feedback, expected, turns } = trajectory;
+  const name = trajectory.tokenizer;
   const limits = context.live ? LIMITS.viewer : LIMITS.report;
   const tokenizer =
     name && split === "train"
       ? await context.site.cached(`tokenizer ${name}`, 0, () => localTokenizer(name))
       : null;
   const advantage = split === "train" ? (await advantagesOf(context)).get(id) : undefined;
-  const tokens = sum(turns.flatMap((turn) => [turn.promptTokens, turn.completionTokens]));
+  const tokens = tokensOf(trajectory);
   return card(
     [
       `${context.address.besideIn ? `${short(context.campaign.name, 60)}, cycle` : "Cycle"} ${cycle}, reward ${decimal(reward)} `,
