@@ -38,7 +38,7 @@ export async function fileHash(path: string): Promise<string> {
 }
 
 /** Its bytes differ from machine to machine, and say nothing of the tasks. */
-const INTERPRETER = /(^|[\\/])(python[\d.]*|node|(ba)?sh)(\.exe)?$/;
+export const INTERPRETER = /(^|[\\/])(python[\d.]*|node|(ba)?sh)(\.exe)?$/;
 
 /** Changes with a command's words and with the files that they name from `cwd`, but not with where those lie. */
 export async function programVersion(command: string[], cwd?: string): Promise<string> {

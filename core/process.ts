@@ -1,7 +1,11 @@
 /** Runs other programs, hundreds at once if need be, and leaves none of their processes behind, however they or we end. */
+
 import { appendFileSync, readdirSync, readFileSync } from "node:fs";
+import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { execa } from "execa";
+import { redact } from "./secrets.ts";
+import { keysAmong } from "./variables.ts";
 import { watchGroup } from "./watchdog.ts";
 
 export interface StartOptions {
@@ -28,8 +32,8 @@ export interface ProgramOptions extends StartOptions {
   input: string;
   /** In seconds. */
   timeout: number;
-  /** A file that both its streams are added to as they come. */
-  log?: string;
+  /** Gets each line of both its streams. */
+  onLine?(line: string): void;
   /** Keeps this many characters from the end of its standard output, as `output`. */
   capture?: number;
   /** Ends it early. That is no time-out, and it has no exit code then. */
@@ -39,7 +43,7 @@ export interface ProgramOptions extends StartOptions {
 export interface ProgramResult {
   timedOut: boolean;
   exitCode?: number;
-  /** The end of its standard error, or with a log of both streams, or why it could not start. */
+  /** The end of its standard error, or why it could not start. */
   errors: string;
   output: string;
 }
@@ -140,20 +144,18 @@ export function startProgram([program, ...args]: string[], { cwd, env, uid, gid 
 
 export async function runProgram(
   command: string[],
-  { input, timeout, log, capture, signal, ...options }: ProgramOptions,
+  { input, timeout, onLine, capture, signal, ...options }: ProgramOptions,
 ): Promise<ProgramResult> {
   let [errors, output, timedOut] = ["", "", false];
   if (signal?.aborted) return { timedOut, errors, output };
   const child = startProgram(command, options);
-  function note(text: string): void {
+  child.stderr.setEncoding("utf8").on("data", (text: string) => {
     errors = (errors + text).slice(-KEPT_CHARACTERS);
-    if (log) appendFileSync(log, text);
-  }
-  child.stderr.setEncoding("utf8").on("data", note);
+  });
   child.stdout.setEncoding("utf8").on("data", (text: string) => {
     if (capture) output = (output + text).slice(-capture);
-    if (log) note(text);
   });
+  if (onLine) for (const input of [child.stdout, child.stderr]) createInterface({ input }).on("line", onLine);
   child.stdin.end(input);
   const timer = setTimeout(() => {
     timedOut = true;
@@ -166,22 +168,35 @@ export async function runProgram(
   return { timedOut, exitCode, errors: failure ?? errors, output };
 }
 
-/** Runs a program of the user's own, in our environment, and throws its last output unless it succeeds. */
+/** Why a program did not succeed, in words that follow its name, or null. */
+export function failureOf({ timedOut, exitCode }: ProgramResult, timeout: number): string | null {
+  if (timedOut) return `ran for more than ${timeout} s`;
+  return exitCode === 0 ? null : `ended with code ${exitCode ?? "none"}`;
+}
+
+/**
+ * Runs a program of the user's own, in our environment, and throws its last output unless it succeeds.
+ * The log shows no key: none of `secrets`, and no variable that is named like one.
+ */
 export async function runCommand(
   command: string[],
   variables: Record<string, string>,
   timeout: number,
   log: string,
+  secrets: string[] = [],
 ): Promise<void> {
   const env = { ...process.env, ...variables };
-  const { timedOut, exitCode, errors } = await runProgram(command, {
-    cwd: process.cwd(),
-    env,
-    input: "",
-    timeout,
-    log,
-  });
-  if (!timedOut && exitCode === 0) return;
-  const cause = timedOut ? `ran for more than ${timeout} s` : `ended with code ${exitCode ?? "none"}`;
-  throw new Error(`${command[0]} ${cause}:\n${errors.slice(-2000).trim()}\nAll its output is in ${log}.`);
+  const hidden = [...secrets, ...keysAmong(Object.keys(env))].flatMap((key) => key.split(/\r?\n/));
+  let tail = "";
+  function onLine(line: string): void {
+    const text = `${redact(line, hidden)}\n`;
+    appendFileSync(log, text);
+    tail = (tail + text).slice(-2000);
+  }
+  const result = await runProgram(command, { cwd: process.cwd(), env, input: "", timeout, onLine });
+  const cause = failureOf(result, timeout);
+  if (cause)
+    throw new Error(
+      `${command[0]} ${cause}:\n${(tail || result.errors).trim()}\nAll its output is in ${log}.`,
+    );
 }

@@ -5,6 +5,9 @@ export function hashOf(...parts: unknown[]): string {
   return createHash("sha256").update(JSON.stringify(parts)).digest("hex");
 }
 
+/** A key for a Map. V8 hashes only the length of a long string, so long keys of one length would all collide. */
+export const mapKeyOf = (text: string): string => (text.length < 2 ** 14 ? text : hashOf(text));
+
 /** A 31-bit seed, which every model server accepts. */
 export function seedOf(...parts: unknown[]): number {
   return Number.parseInt(hashOf(...parts).slice(0, 8), 16) >>> 1;

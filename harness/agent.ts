@@ -1,5 +1,7 @@
 /** Runs a harness in your own program, on a prompt that nothing scores. */
+
 import type { z } from "zod";
+import { relativeTo } from "../core/paths.ts";
 import type { Status, Turn } from "../core/types.ts";
 import type { Model } from "../models/model.ts";
 import type { Session } from "../tasks/environment.ts";
@@ -53,7 +55,7 @@ export async function runAgent(options: AgentOptions): Promise<AgentResult> {
       return { reward: 0, success: false };
     },
   };
-  const agent = options.agent && AgentSettings.parse(options.agent);
+  const agent = options.agent && relativeTo(process.cwd(), () => AgentSettings.parse(options.agent));
   const harness = options.harness.pick(prompt);
   const { status, feedback, turns } = await runEpisode(
     { tasks: [task], fingerprint: "", start: () => session },

@@ -100,15 +100,15 @@ function omit(files: Files, components: string[]): Files {
   );
 }
 
-/** Inserts a processor, in place of any other of its group. */
-export function withProcessor(harness: Harness, processor: Processor, settings: unknown): Harness {
+/** Its files with a processor inserted, in place of any other of its group. */
+export function withProcessor(harness: Harness, processor: Processor, settings: unknown): Files {
   const rivals = processorsOf(harness.files, String).filter((other) => groupOf(other) === groupOf(processor));
   const kept = omit(
     harness.files,
     rivals.map(({ name }) => name),
   );
   const text = stringify(settings, { aliasDuplicateObjects: false });
-  return harnessOf({ ...kept, [processorFile(processor.name)]: text });
+  return { ...kept, [processorFile(processor.name)]: text };
 }
 
 /** Removes a component, given by its name or path, or a whole folder of them. The system prompt is emptied. */

@@ -3,7 +3,7 @@ import type { Message, ToolCall, ToolSpec, Turn } from "../core/types.ts";
 import { ContextOverflow } from "../models/model.ts";
 import type { ToolResult } from "../tasks/environment.ts";
 import type { SubAgent } from "./components.ts";
-import { type Events, fire, type Hook, Interrupt } from "./hooks.ts";
+import { type Episode, type Events, fire, type Hook, Interrupt } from "./hooks.ts";
 import { argumentsOf, describeTools, looseJson, parseCalls } from "./protocol.ts";
 import { requestOf } from "./request.ts";
 import { type Ending, type Run, tokensOf } from "./run.ts";
@@ -11,8 +11,14 @@ import { type Host, type Tool, toolkitOf } from "./toolkit.ts";
 
 const refused = (text: string): ToolResult => ({ text, error: true });
 
+function named<T extends { name: string }>(items: T[], names: string[]): T[] {
+  const wanted = new Set(names);
+  return items.filter(({ name }) => wanted.has(name));
+}
+
 /** The main agent, or with `role` a sub-agent. */
 class Agent implements Host {
+  readonly #task: Episode["task"];
   readonly #history: Message[];
   readonly #toolkit: Map<string, Tool>;
   readonly #known: ToolSpec[];
@@ -26,6 +32,7 @@ class Agent implements Host {
     readonly role: SubAgent | null = null,
   ) {
     const { harness, task } = run.settings;
+    this.#task = { id: task.id, prompt };
     this.#history = [{ role: "user", content: prompt }];
     this.#toolkit = toolkitOf(harness, run.session.tools, role);
     this.#known = [...this.#toolkit.values()].map(({ spec }) => spec);
@@ -63,9 +70,9 @@ class Agent implements Host {
   }
 
   fire<H extends Hook>(hook: H, event: Events[H]): Promise<Events[H][]> {
-    const { harness, task, maxTurns } = this.run.settings;
+    const { harness, maxTurns } = this.run.settings;
     const episode = {
-      task: { id: task.id, prompt: this.prompt },
+      task: this.#task,
       agent: this.role?.name ?? null,
       tools: this.#offered,
       memory: this.#memory,
@@ -91,7 +98,7 @@ class Agent implements Host {
     const skills = harness.skills.filter(({ when }) =>
       when?.some((phrase) => prompt.includes(phrase.toLowerCase())),
     );
-    const recalled = this.#memory.filter(({ name }) => memory.includes(name));
+    const recalled = named(this.#memory, memory);
     for (const { name } of skills) this.fired(`skills/${name}`, "load");
     for (const { name } of recalled) this.fired(`memory/${name}`, "recall");
     for (const { name, code } of harness.tools) {
@@ -107,7 +114,7 @@ class Agent implements Host {
       history: [...this.#history],
       tools: known.map(({ name }) => name),
     });
-    const offered = known.filter(({ name }) => tools.includes(name));
+    const offered = named(known, tools);
     this.#offered = offered;
     const final = history[history.length - 1];
     const draft = { last: final.content, append: null, constraint: null, model: this.role?.model ?? null };

@@ -96,11 +96,9 @@ export function asNativeChat(messages: readonly Message[]): Message[] {
       if (!results.includes(message)) append(chat, message);
       continue;
     }
-    const later = messages.slice(i + 1);
-    const end = later.findIndex(({ role }) => role !== "tool");
-    results = later
-      .slice(0, end < 0 ? undefined : end)
-      .filter((m) => calls.some(({ id }) => id === m.toolCallId));
+    let end = i + 1;
+    while (messages[end]?.role === "tool") end++;
+    results = messages.slice(i + 1, end).filter((m) => calls.some(({ id }) => id === m.toolCallId));
     const toolCalls = calls.map((call) => ({
       id: call.id,
       name: call.name,

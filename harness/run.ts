@@ -2,7 +2,7 @@
 import { messageOf } from "../core/errors.ts";
 import { seedOf } from "../core/random.ts";
 import { redact } from "../core/secrets.ts";
-import type { Effect, Turn } from "../core/types.ts";
+import type { Effect, Trajectory, Turn } from "../core/types.ts";
 import { ContextOverflow, type Model, type ModelRequest, RequestRefused } from "../models/model.ts";
 import type { Session, Task, ToolResult } from "../tasks/environment.ts";
 import type { AgentSettings } from "./command/settings.ts";
@@ -38,6 +38,12 @@ export type Ending = Events["task_end"] & { idle?: string };
 /** What an episode costs when nothing is replayed. */
 export function tokensOf({ turns }: { turns: Turn[] }): number {
   return turns.reduce((sum, turn) => sum + (turn.promptTokens ?? 0) + (turn.completionTokens ?? 0), 0);
+}
+
+/** For scoring. Each request repeats those before it, so they are nearly all of a long episode's memory. */
+export function withoutRequests(episode: Trajectory): Trajectory {
+  const turns = episode.turns.map((turn) => ({ ...turn, messages: [], promptIds: null, constraint: null }));
+  return { ...episode, turns };
 }
 
 /** What the user's program may ask for besides. A turn does not record it. */

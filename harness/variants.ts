@@ -29,7 +29,7 @@ const Router = z
 
 export function harnessSet(routes: Harness[], clusters: Cluster[] = [{}]): HarnessSet {
   const variants = [...new Map(routes.map((variant) => [variant.version, variant])).values()];
-  const clusterOf = (prompt: string): number => nearest(clusters, prompt);
+  const clusterOf = (prompt: string): number => (clusters.length > 1 ? nearest(clusters, prompt) : 0);
   const set = { clusters, routes, variants, clusterOf, pick: (prompt: string) => routes[clusterOf(prompt)] };
   if (variants.length === 1) return { ...set, version: variants[0].version, files: variants[0].files };
   const router = clusters.map((words, i) => ({ variant: routes[i].version, words }));

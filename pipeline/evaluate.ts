@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { InputError } from "../core/errors.ts";
 import type { Split, Status, Trajectory } from "../core/types.ts";
 import { without } from "../harness/harness.ts";
-import { tokensOf } from "../harness/run.ts";
+import { tokensOf, withoutRequests } from "../harness/run.ts";
 import { type HarnessSet, readHarnessSet, rerouted } from "../harness/variants.ts";
 import { identityOf } from "../models/model.ts";
 import { type Environment, tasksOf } from "../tasks/environment.ts";
@@ -123,13 +123,18 @@ async function evaluateOn(
   const jobs = tasks.flatMap((task) =>
     Array.from({ length: samples }, (_, sample) => ({ task, sample, temperature, draw: cycle })),
   );
-  const buffer = { read: async () => [], append: async () => {} };
+  const buffer = { ids: async () => new Set(), read: async () => [], append: async () => {} };
   const agent = { harness, model: await roles.policy.serve(modelVersion) };
   const site = { ...roles, config, dir, environment, emit };
   const executor = await openExecutor(site, options.policy);
-  const episodes = await rollouts({ ...site, buffer, executor }, cycle, "measure", agent, jobs).finally(() =>
-    executor.close(),
-  );
+  const episodes = await rollouts(
+    { ...site, buffer, executor },
+    cycle,
+    "measure",
+    agent,
+    jobs,
+    withoutRequests,
+  ).finally(() => executor.close());
 
   const statuses: Evaluation["statuses"] = {};
   for (const { status } of episodes) statuses[status] = (statuses[status] ?? 0) + 1;

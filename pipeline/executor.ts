@@ -1,4 +1,5 @@
 /** Where episodes run: in this process, or on workers. */
+import { watchCode } from "../harness/command/code.ts";
 import { type EpisodeSettings, type Outcome, runEpisode } from "../harness/episode.ts";
 import type { Campaign } from "./campaign.ts";
 import type { Policy } from "./policy.ts";
@@ -24,14 +25,18 @@ export interface Executor {
 export type Site = Pick<Campaign, "config" | "environment" | "emit"> &
   Partial<Pick<Campaign, "dir" | "ledger" | "models" | "secrets">>;
 
-export function inProcess({ config, environment, models, secrets }: Omit<Site, "emit">): Executor {
-  const { maxTokens, maxTurns } = config.rollout;
+export const concurrencyOf = ({ config, environment }: Pick<Site, "config" | "environment">): number =>
+  Math.min(...[config.rollout, environment, config.agent].flatMap((part) => part?.concurrency ?? []));
+
+export function inProcess({ config, environment, models, secrets }: Site): Executor {
+  const [{ maxTokens, maxTurns }, { agent }] = [config.rollout, config];
+  const checkCode = watchCode(agent);
   return {
-    concurrency: Math.min(
-      ...[config.rollout, environment, config.agent].flatMap((part) => part?.concurrency ?? []),
-    ),
-    run: (episode) =>
-      runEpisode(environment, { ...episode, maxTokens, maxTurns, agent: config.agent, models, secrets }),
+    concurrency: concurrencyOf({ config, environment }),
+    run(episode) {
+      const outcome = runEpisode(environment, { ...episode, maxTokens, maxTurns, agent, models, secrets });
+      return agent ? outcome.finally(checkCode) : outcome;
+    },
     forget: () => {},
     close: async () => {},
   };

@@ -24,7 +24,7 @@ export interface Job {
   replay?: Turn[];
 }
 
-type Store = Pick<Campaign["buffer"], "read" | "append">;
+type Store = Pick<Campaign["buffer"], "ids" | "read" | "append">;
 
 /** The longest that a finished episode waits for others to share its write. */
 const FLUSH_MS = 250;
@@ -36,29 +36,36 @@ async function findStored(
   buffer: Store,
   jobs: { id: string; task: Task & { isRevised?: boolean } }[],
 ): Promise<Map<string, Trajectory>> {
-  const read = (some: typeof jobs): Promise<Trajectory[]> =>
-    buffer.read("id IN (SELECT unnest($ids))", { ids: some.map(({ id }) => id) });
+  const stored = await buffer.ids();
+  // A query takes longer as the buffer grows, and a gate asks in many small rounds.
+  async function read(some: typeof jobs): Promise<Trajectory[]> {
+    const ids = some.map(({ id }) => id).filter((id) => stored.has(id));
+    return ids.length > 0 ? buffer.read("id IN (SELECT unnest($ids))", { ids }) : [];
+  }
   const found = new Map((await read(jobs)).map((trajectory) => [trajectory.id, trajectory]));
   const outdated = jobs.filter(({ id, task }) => {
-    const stored = found.get(id);
-    return stored && (stored.taskVersion ? stored.taskVersion !== task.version : task.isRevised);
+    const old = found.get(id);
+    return old && (old.taskVersion ? old.taskVersion !== task.version : task.isRevised);
   });
   for (const job of outdated) {
     found.delete(job.id);
     job.id = idOf(job.id, job.task.version);
   }
-  if (outdated.length > 0)
-    for (const trajectory of await read(outdated)) found.set(trajectory.id, trajectory);
+  for (const trajectory of await read(outdated)) found.set(trajectory.id, trajectory);
   return found;
 }
 
-/** The episodes in the order of the jobs. On a failure or an abort, it stores the finished ones and throws. */
+/**
+ * The episodes in the order of the jobs, each stored whole and then handed back as `keep` leaves it.
+ * On a failure or an abort, it stores the finished ones and throws.
+ */
 export async function rollouts(
   campaign: Site & { buffer: Store; executor?: Executor; signal?: AbortSignal },
   cycle: number,
   origin: Origin,
   { harness: harnesses, model }: Agent,
   jobs: Job[],
+  keep = (episode: Trajectory): Trajectory => episode,
 ): Promise<Trajectory[]> {
   const { config, buffer, emit, signal, executor = inProcess(campaign) } = campaign;
   const planned = jobs.map((job) => {
@@ -108,7 +115,7 @@ export async function rollouts(
       modelVersion: model.version,
       tokenizer: model.tokenizer,
     };
-    results.set(id, trajectory);
+    results.set(id, keep(trajectory));
     if (unsaved.push(trajectory) === 1) timer = setTimeout(save, FLUSH_MS);
     emit({ type: "progress", cycle, activity: origin, done: results.size, total: jobs.length });
   }

@@ -1,6 +1,6 @@
 /** Which split a task belongs to: the one that its data names, or else one drawn from a hash. */
 import { InputError } from "../core/errors.ts";
-import { randomOf } from "../core/random.ts";
+import { mapKeyOf, randomOf } from "../core/random.ts";
 import { SPLITS, type Split } from "../core/types.ts";
 
 const NAMES = new Map<string, Split>([
@@ -36,8 +36,10 @@ function splitByHash(key: string): Split {
  */
 export function splitsOf(tasks: { prompt: string; split?: Split }[]): Split[] {
   const earlier = new Map<string, Split>();
-  const splits = tasks.map(({ prompt, split = earlier.get(prompt) ?? splitByHash(prompt) }) => {
-    earlier.set(prompt, split);
+  const splits = tasks.map(({ prompt, split: given }) => {
+    const key = mapKeyOf(prompt);
+    const split = given ?? earlier.get(key) ?? splitByHash(prompt);
+    earlier.set(key, split);
     return split;
   });
   const present = new Set(splits);

@@ -85,6 +85,7 @@ export class World {
     };
     const config = Config.parse({ tasks: { file: "" }, harness: "", seed, rollout: { evalTemperature: 1 } });
     const buffer = {
+      ids: async () => this.stored,
       read: async (_: string, params = {}) =>
         (params as { ids: string[] }).ids.flatMap((id) => this.stored.get(id) ?? []),
       append: async (trajectories: Trajectory[]) => {

@@ -74,7 +74,8 @@ const citesEvidence: Check = (
   if (!rootCause.trim() || evidence.length === 0 || fixes.length === 0) {
     return "its manifest lacks a root cause, evidence or a task to fix";
   }
-  const unknown = [...fixes, ...risks].find((id) => !batch.some(({ taskId }) => taskId === id));
+  const known = new Set(batch.map(({ taskId }) => taskId));
+  const unknown = [...fixes, ...risks].find((id) => !known.has(id));
   if (unknown !== undefined)
     return `its manifest names ${JSON.stringify(unknown)}, which is no task of the evidence`;
   const missing = evidence.find(
@@ -121,7 +122,8 @@ async function build({ files, manifest }: Draft, changed: string[], study: Study
   if (unknown) throw new Error(`the campaign has no model named "${unknown}"`);
   if (!changed.some((path) => path.endsWith(".ts"))) return harness;
   await checkHarness(harness);
-  const named = study.digest.batch.filter(({ taskId }) => manifest.fixes.includes(taskId));
+  const fixes = new Set(manifest.fixes);
+  const named = study.digest.batch.filter(({ taskId }) => fixes.has(taskId));
   const failure = await smokeTest(harness, study.environment, study.modelNames, named);
   if (failure !== null) throw new Error(`its smoke test failed: ${failure}`);
   return harness;

@@ -1,5 +1,7 @@
 /** The Digester: turns train trajectories into clusters of failures. It reads no other split. */
+
 import { VERSIONED } from "../../buffer/views.ts";
+import { groupBy } from "../../core/lists.ts";
 import type { ToolSpec, Trajectory } from "../../core/types.ts";
 import { buriedCall } from "../processors/repair-calls.ts";
 import type { Round } from "./round.ts";
@@ -56,15 +58,10 @@ function asAsked(trajectory: Trajectory): Trajectory {
 }
 
 export async function digest(round: Round): Promise<Digest> {
-  const { buffer, cycle, parent, agent } = round;
-  const scored = "split = 'train' AND reward IS NOT NULL";
-  const collected = await buffer.read(
-    `${scored} AND cycle = $cycle AND origin = 'collect' AND harness_version = $version`,
-    { cycle, version: parent.version },
-  );
+  const { buffer, cycle, batch: collected, agent } = round;
   const earlier = await buffer.read(
     `id IN (SELECT first(id ORDER BY reward DESC, turn_count, id) FROM (
-              FROM ${VERSIONED} WHERE ${scored} AND origin <> 'import'
+              FROM ${VERSIONED} WHERE split = 'train' AND reward IS NOT NULL AND origin <> 'import'
               QUALIFY task_version = arg_max(task_version, cycle) OVER (PARTITION BY task_id))
             WHERE cycle < $cycle
             GROUP BY task_id ORDER BY max(cycle) DESC, task_id LIMIT ${MEMORY_TASKS})`,
@@ -75,11 +72,9 @@ export async function digest(round: Round): Promise<Digest> {
   const batch = memory.slice(0, collected.length);
   const answers = new Set(memory.map(({ expected }) => expected));
   const failures = batch.filter(({ success }) => !success);
-  const kinds = failures.map((trajectory) =>
-    failureOf(trajectory, tools.get(trajectory.taskId) ?? [], answers),
-  );
-  const clusters = [...new Set(kinds)]
-    .map((kind) => ({ kind, trajectories: failures.filter((_, i) => kinds[i] === kind) }))
+  const kinds = groupBy(failures, (failed) => failureOf(failed, tools.get(failed.taskId) ?? [], answers));
+  const clusters = [...kinds]
+    .map(([kind, trajectories]) => ({ kind, trajectories }))
     .sort((a, b) => b.trajectories.length - a.trajectories.length);
   const distinct = [...new Map([...tools.values()].flat().map((tool) => [tool.name, tool])).values()];
   return { batch, clusters, memory, tools: distinct, hasTools: distinct.length > 0 };

@@ -34,11 +34,11 @@ const MAX_DIFF_CHARACTERS = 20_000;
 
 /** The candidates, the most promising first, or why there are none. */
 async function candidatesOf(study: Study): Promise<Candidate[] | string> {
-  const { digest, parent, settings } = study;
+  const { digest, settings } = study;
   if (digest.batch.length === 0) return "no train episode got a reward";
   if (digest.clusters.length === 0) return "every train episode succeeded";
   if (settings.agent || settings.command) return (await import("./meta/stages.ts")).metaCandidates(study);
-  const drafts = propose(parent, plan(study), digest).slice(0, settings.candidates);
+  const drafts = propose(study, plan(study));
   if (drafts.length === 0) return `no edit is left to try where ${FAILURES[digest.clusters[0].kind]}`;
   return Promise.all(drafts.map((draft) => vet(draft, study)));
 }

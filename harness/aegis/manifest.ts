@@ -59,11 +59,10 @@ export function proposalOf({ harness, manifest }: Accepted, batch: Trajectory[])
   const shows = ({ effects }: Trajectory): boolean =>
     effects.some(({ processor }) => processor === signature);
   const isRemoved = !Object.keys(harness.files).some((path) => componentOf(path) === signature);
+  const showed = new Set(batch.filter(shows).map(({ taskId }) => taskId));
   function fired(trajectory: Trajectory): boolean {
     if (signature === SYSTEM) return trajectory.turns.length > 0;
-    return isRemoved
-      ? batch.some((old) => old.taskId === trajectory.taskId && shows(old))
-      : shows(trajectory);
+    return isRemoved ? showed.has(trajectory.taskId) : shows(trajectory);
   }
   return { harness, fixes, fired };
 }

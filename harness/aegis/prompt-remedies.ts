@@ -2,7 +2,6 @@
 import type { Trajectory } from "../../core/types.ts";
 import { exampleOf } from "../command/folder.ts";
 import { SYSTEM } from "../components.ts";
-import { harnessOf } from "../harness.ts";
 import type { Digest, Failure } from "./digest.ts";
 import { callsOf, cleanSuccesses, closedAnswers, onePerTask, type Remedy, stepsOf } from "./remedies.ts";
 
@@ -27,7 +26,7 @@ function paragraph(
       const [text, paragraphs] = [[heading, ...lines].join("\n"), parent.system.split("\n\n")];
       const at = paragraphs.findIndex((old) => old.split("\n")[0] === heading);
       const written = at < 0 ? [...paragraphs, text] : paragraphs.with(at, text);
-      return harnessOf({ ...parent.files, [SYSTEM]: `${written.join("\n\n").trim()}\n` });
+      return { ...parent.files, [SYSTEM]: `${written.join("\n\n").trim()}\n` };
     },
   };
 }

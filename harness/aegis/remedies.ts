@@ -2,10 +2,12 @@
  * What the built-in evolver knows: for each general processor, the failures that it treats and how to
  * fill in its settings from the digest. Nothing here knows any task. Earlier entries are tried first.
  */
+
 import { isDeepStrictEqual } from "node:util";
 import type { z } from "zod";
+import { groupBy } from "../../core/lists.ts";
 import type { Trajectory } from "../../core/types.ts";
-import { type Harness, withProcessor } from "../harness.ts";
+import { type Files, type Harness, withProcessor } from "../harness.ts";
 import type { Processor } from "../hooks.ts";
 import { breakLoops } from "../processors/break-loops.ts";
 import { constrainAnswer } from "../processors/constrain-answer.ts";
@@ -25,8 +27,8 @@ export interface Remedy {
   /** The component that it writes. */
   signature: string;
   treats: Failure[];
-  /** Null when the digest holds nothing to build on. */
-  edit(parent: Harness, digest: Digest, failures: Trajectory[]): Harness | null;
+  /** The files of the edited harness, or null when the digest holds nothing to build on. */
+  edit(parent: Harness, digest: Digest, failures: Trajectory[]): Files | null;
 }
 
 function remedy<Schema extends z.ZodType>(entry: {
@@ -35,7 +37,7 @@ function remedy<Schema extends z.ZodType>(entry: {
   fill(digest: Digest, failures: Trajectory[]): z.input<Schema> | null;
 }): Remedy {
   const { processor, treats, fill } = entry;
-  function edit(parent: Harness, digest: Digest, failures: Trajectory[]): Harness | null {
+  function edit(parent: Harness, digest: Digest, failures: Trajectory[]): Files | null {
     const settings = fill(digest, failures);
     return settings === null ? null : withProcessor(parent, processor, settings);
   }
@@ -76,11 +78,14 @@ export function stepsOf({ turns, expected }: Trajectory): string[] {
   return steps.length % 2 ? steps : steps.slice(0, -1);
 }
 
-const byLength = (a: Trajectory, b: Trajectory): number => stepsOf(a).length - stepsOf(b).length;
+const shortestFirst = (trajectories: Trajectory[]): Trajectory[] =>
+  [...groupBy(trajectories, (one) => stepsOf(one).length)]
+    .sort(([a], [b]) => a - b)
+    .flatMap(([, alike]) => alike);
 
 /** The successes in which no call failed, the shortest first. */
 export const cleanSuccesses = (trajectories: Trajectory[]): Trajectory[] =>
-  trajectories.filter((one) => one.success && !callsOf(one).some(({ error }) => error)).sort(byLength);
+  shortestFirst(trajectories.filter((one) => one.success && !callsOf(one).some(({ error }) => error)));
 
 /**
  * Of episodes with tools, two for each set of tools used: what they teach is the order of the calls, and
@@ -88,7 +93,7 @@ export const cleanSuccesses = (trajectories: Trajectory[]): Trajectory[] =>
  */
 function fewOfEachShape(trajectories: Trajectory[]): Trajectory[] {
   const counts = new Map<string, number>();
-  return trajectories.toSorted(byLength).filter((trajectory) => {
+  return shortestFirst(trajectories).filter((trajectory) => {
     const shape = [...new Set(callsOf(trajectory).map(({ name }) => name))].join();
     counts.set(shape, (counts.get(shape) ?? 0) + 1);
     return shape === "" || (counts.get(shape) as number) <= 2;
@@ -152,7 +157,7 @@ export const REMEDIES: Remedy[] = [
       const fitted = failures.flatMap(
         ({ turns }) => turns.at(-1)?.messages.reduce((sum, { content }) => sum + content.length, 0) ?? [],
       );
-      return fitted.length > 0 ? { characters: Math.max(...fitted) } : null;
+      return fitted.length > 0 ? { characters: fitted.reduce((a, b) => Math.max(a, b)) } : null;
     },
   }),
   remedy({

@@ -1,5 +1,7 @@
 /** What a round of evolution is given. Nothing in it reaches a validation or test task. */
+
 import type { ReplayBuffer } from "../../buffer/buffer.ts";
+import type { Trajectory } from "../../core/types.ts";
 import type { Model } from "../../models/model.ts";
 import type { Environment } from "../../tasks/environment.ts";
 import type { AgentSettings } from "../command/settings.ts";
@@ -17,6 +19,8 @@ export interface Round {
   campaignSeed: number;
   /** The harness, or the variant, to edit. */
   parent: Harness;
+  /** Its scored episodes of this cycle's train batch. */
+  batch: Trajectory[];
   /** The variants that the campaign began with; usually one. */
   seed: Harness[];
   /** It lists only the train tasks. */

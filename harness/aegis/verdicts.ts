@@ -22,16 +22,18 @@ type Judgement = Pick<
 
 /** The share of `some` that is also in `others`; null if there are none. */
 function share(some: string[], others: string[]): number | null {
-  return some.length > 0 ? some.filter((id) => others.includes(id)).length / some.length : null;
+  const known = new Set(others);
+  return some.length > 0 ? some.filter((id) => known.has(id)).length / some.length : null;
 }
 
 export function judge({ fixes, risks }: Pick<Manifest, "fixes" | "risks">, changes: TaskChange[]): Judgement {
   const where = (test: (change: TaskChange) => boolean): string[] =>
     changes.filter(test).map(({ task }) => task);
+  const [toFix, atRisk] = [new Set(fixes), new Set(risks)];
   const fixed = where(({ before, after }) => !before && after);
   const broken = where(({ before, after }) => before && !after);
-  const promised = where(({ task, before }) => !before && fixes.includes(task));
-  const feared = where(({ task, before }) => before && risks.includes(task));
+  const promised = where(({ task, before }) => !before && toFix.has(task));
+  const feared = where(({ task, before }) => before && atRisk.has(task));
   const fixPrecision = share(promised, fixed);
   let verdict: Judgement["verdict"] = fixPrecision === 1 ? "effective" : "partly effective";
   if (fixed.length === 0) verdict = promised.length > 0 ? "ineffective" : "untested";

@@ -34,9 +34,13 @@ export function pagesShown({ system, skills, memory }: Harness, prompt: string, 
     ...skills.map(({ name, description, text }) => [`skills/${name}`, "load", `${description}\n${text}`]),
     ...memory.map(({ name, text }) => [`memory/${name}`, "recall", text]),
   ];
+  // Each request repeats the one before, which need not be searched again.
+  const news = turns.map(({ messages }, i) =>
+    messages.filter(({ content }, j) => content !== turns[i - 1]?.messages[j]?.content),
+  );
   return pages.flatMap(([processor, hook, text]) => {
     const lines = linesOnlyIn(text).filter((line) => !system.includes(line) && !prompt.includes(line));
-    const turn = turns.findIndex(({ messages }) =>
+    const turn = news.findIndex((messages) =>
       messages.some(({ content }) => lines.some((line) => content.includes(line))),
     );
     return turn < 0 ? [] : { processor, hook, turn };

@@ -1,10 +1,11 @@
 /** Runs the user's own agent for one episode. It has the user's rights: this is no sandbox. */
-import { mkdir, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+
+import { mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { runProgram } from "../../core/process.ts";
 import { redact } from "../../core/secrets.ts";
 import { variablesOf } from "../../core/variables.ts";
+import { scratchFolder } from "../../core/watchdog.ts";
 import { clip } from "../aegis/meta/budget.ts";
 import type { Ending, Run } from "../run.ts";
 import { MODEL } from "./api.ts";
@@ -75,7 +76,7 @@ async function converse(conversation: Conversation, agent: AgentSettings, root: 
 }
 
 export async function runOwnAgent(run: Run, prompt: string, agent: AgentSettings): Promise<Ending> {
-  const root = await mkdtemp(join(tmpdir(), "coevo-agent-"));
+  const root = scratchFolder("agent");
   try {
     return await converse(new Conversation(run, prompt), agent, root);
   } finally {

@@ -1,5 +1,7 @@
 /** A new model is served unless it is provably worse on validation than the best one so far. */
+
 import type { Trajectory } from "../../core/types.ts";
+import { withoutRequests } from "../run.ts";
 import { evidenceAbove, meanOf, negated } from "./paired-test.ts";
 import { testSettings } from "./rules/paired.ts";
 import { type Arena, describeGain, gains, hasRunAll, nextRound, type Pair } from "./trial.ts";
@@ -16,20 +18,23 @@ export async function gateModel(
   arena: Arena,
   challenge: (twins: Trajectory[]) => Promise<Trajectory[]>,
 ): Promise<ModelRuling> {
-  const pairs: Pair[] = [];
-  const proves = (values: number[]): boolean => evidenceAbove(values, 0, testSettings(arena, 1)).proven;
+  const [pairs, values]: [Pair[], number[]] = [[], []];
+  const proves = (side: number[]): boolean => evidenceAbove(side, 0, testSettings(arena, 1)).proven;
   // It stops only on a proof. Giving up early would stop on the new model's luck, and then crown it for that.
-  while (
-    ![gains(pairs, arena.span), negated(gains(pairs, arena.span))].some(proves) &&
-    !hasRunAll(arena, pairs.length)
-  ) {
+  while (!proves(values) && !proves(negated(values)) && !hasRunAll(arena, pairs.length)) {
     const twins = await nextRound(arena, pairs.length);
-    pairs.push(...(await challenge(twins)).map((ours, i) => ({ ours, theirs: twins[i] })));
+    const episodes = await challenge(twins);
+    const round = twins.map((twin, i) => ({
+      ours: withoutRequests(episodes[i]),
+      theirs: withoutRequests(twin),
+    }));
+    pairs.push(...round);
+    values.push(...gains(round, arena.span));
   }
-  const served = !proves(negated(gains(pairs, arena.span)));
+  const served = !proves(negated(values));
   return {
     served,
-    best: served && !(meanOf(gains(pairs, arena.span)) < 0),
+    best: served && !(meanOf(values) < 0),
     reason: `${describeGain(pairs, arena.span)} against the best model so far`,
   };
 }

@@ -1,7 +1,8 @@
 /** A candidate's episodes beside the incumbent's, and what the gate needs in order to run them. */
+import { groupBy } from "../../core/lists.ts";
 import type { Trajectory } from "../../core/types.ts";
 import type { Harness } from "../harness.ts";
-import { tokensOf } from "../run.ts";
+import { tokensOf, withoutRequests } from "../run.ts";
 import type { HarnessSet } from "../variants.ts";
 import { meanOf } from "./paired-test.ts";
 import type { GateSettings } from "./settings.ts";
@@ -59,11 +60,7 @@ export function hasRunAll({ validation, settings }: Arena, pairs: number): boole
   return pairs >= validation.length * settings.repeats;
 }
 
-export function byTask(pairs: Pair[]): Pair[][] {
-  const tasks = new Map<string, Pair[]>();
-  for (const pair of pairs) tasks.set(pair.ours.taskId, [...(tasks.get(pair.ours.taskId) ?? []), pair]);
-  return [...tasks.values()];
-}
+export const byTask = (pairs: Pair[]): Pair[][] => [...groupBy(pairs, ({ ours }) => ours.taskId).values()];
 
 /**
  * Each task's mean gain, as a share of the reward's span. An error under the incumbent leaves the pair
@@ -102,10 +99,10 @@ export class Trial {
   ) {}
 
   async run(twins: Trajectory[]): Promise<Pair[]> {
-    const ours = await this.arena.challenge(this.harness, twins);
+    const ours = (await this.arena.challenge(this.harness, twins)).map(withoutRequests);
     // Where a router keeps a task with its variant, the candidate's episode is the incumbent's.
     this.episodes.push(...ours.filter(({ id }, i) => id !== twins[i].id));
-    return twins.map((theirs, i) => ({ ours: ours[i], theirs }));
+    return twins.map((theirs, i) => ({ ours: ours[i], theirs: withoutRequests(theirs) }));
   }
 
   pass(reason: string): void {

@@ -2,6 +2,7 @@
  * The campaign's end of the queue. It relies on nothing in Redis: it knows which episodes it waits for, and again
  * and again takes each one's outcome or, if there is no job for it, adds one. Workers' news only hastens that.
  */
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Queue } from "bullmq";
@@ -13,6 +14,7 @@ import { settle } from "./allowance.ts";
 import { supplyFiles } from "./files.ts";
 import { type Fit, fitOf, queueOf } from "./fit.ts";
 import { decode, ERRORS, encode, type News, ticketOf } from "./messages.ts";
+import { Pending } from "./pending.ts";
 import { announce, censusOf, leave, type Member, memberOf } from "./presence.ts";
 import { BEAT_MS, keysOf, PREFIX, repliesOf, SILENCE_MS } from "./redis.ts";
 
@@ -21,11 +23,6 @@ const WINDOW = 4096;
 /** In place of a stored outcome, so that a second job for it is not run. */
 const [STORED, STORED_SECONDS] = ["stored", 60];
 
-interface Waiter {
-  resolve(outcome: Outcome): void;
-  reject(error: unknown): void;
-}
-
 export class Dispatcher implements Executor {
   readonly concurrency: number;
   readonly #fit: Fit;
@@ -33,8 +30,7 @@ export class Dispatcher implements Executor {
   readonly #keys: ReturnType<typeof keysOf>;
   readonly #queue: Queue<string>;
   readonly #timer = setInterval(() => this.#beat(), BEAT_MS);
-  /** By job id. Two batches may wait for one episode. */
-  readonly #pending = new Map<string, { episode: Episode; waiters: Set<Waiter> }>();
+  readonly #pending = new Pending();
   /** The job ids of episodes that are handed over and not stored yet. */
   readonly #given = new Map<string, string>();
   /** The jobs to look at next, each with the failure that a worker has told of. */
@@ -72,21 +68,7 @@ export class Dispatcher implements Executor {
     const { id, task } = episode;
     const fit = { ...this.#fit, tasks: task.version ?? this.#fit.tasks };
     const job = `j${hashOf(this.campaign, id, task.prompt, fit).slice(0, 24)}`;
-    const entry = this.#pending.get(job) ?? { episode, waiters: new Set() };
-    this.#pending.set(job, entry);
-    let giveUp = (): void => {};
-    return new Promise<Outcome>((resolve, reject) => {
-      const waiter = { resolve, reject };
-      giveUp = () => {
-        entry.waiters.delete(waiter);
-        reject(stopped.reason);
-        if (entry.waiters.size === 0) this.#end(job, () => {});
-        this.#look([job]);
-      };
-      entry.waiters.add(waiter);
-      stopped.addEventListener("abort", giveUp);
-      this.#look([job]);
-    }).finally(() => stopped.removeEventListener("abort", giveUp));
+    return this.#pending.wait(job, episode, stopped, () => this.#look([job]));
   }
 
   forget(ids: string[]): void {
@@ -114,11 +96,6 @@ export class Dispatcher implements Executor {
     redis.disconnect();
   }
 
-  #end(job: string, tell: (waiter: Waiter) => void): void {
-    this.#pending.get(job)?.waiters.forEach(tell);
-    this.#pending.delete(job);
-  }
-
   #hear({ job, lease, failure }: News): void {
     if (!this.#pending.has(job)) return;
     if (lease === this.#lease) this.#due.set(job, failure);
@@ -143,7 +120,7 @@ export class Dispatcher implements Executor {
         const due = [...this.#due];
         this.#due.clear();
         await this.#reconcile(due).catch((error) => {
-          for (const job of this.#pending.keys()) this.#end(job, ({ reject }) => reject(error));
+          for (const job of this.#pending.keys()) this.#pending.end(job, ({ reject }) => reject(error));
         });
       } while (this.#due.size > 0);
       this.#looking = null;
@@ -176,9 +153,9 @@ export class Dispatcher implements Executor {
         if (isQueued) unwanted.push(job);
       } else if (text && text !== STORED) {
         this.#given.set(id, job);
-        this.#end(job, ({ resolve }) => resolve(decode<Outcome>(text, "turns")));
+        this.#pending.end(job, ({ resolve }) => resolve(decode<Outcome>(text, "turns")));
       } else if (failure) {
-        this.#end(job, ({ reject }) => reject(new ERRORS[failure.kind](failure.message)));
+        this.#pending.end(job, ({ reject }) => reject(new ERRORS[failure.kind](failure.message)));
       } else if (!isQueued) {
         lost.push(job);
         if (text) stale.push(keys.outcome(job));

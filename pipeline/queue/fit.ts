@@ -2,9 +2,11 @@
  * All that decides an episode and does not travel with it. Each fit has a queue of its own, so a worker never
  * sees a job that it would run otherwise than the campaign. Addresses, keys, paths and limits are left out.
  */
+
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { basename, isAbsolute } from "node:path";
 import { hashOf } from "../../core/random.ts";
+import { codeOf } from "../../harness/command/code.ts";
 import { identityOf } from "../../models/model.ts";
 import { type Environment, rewardRange } from "../../tasks/environment.ts";
 import type { Config } from "../config.ts";
@@ -39,7 +41,10 @@ export function fitOf({ policy, models, agent }: Config, environment: Environmen
   }
   if (agent) {
     const settings = { ...agent, concurrency: undefined };
-    fit.agent = digest(JSON.stringify(settings, (_, value) => portable(value)));
+    fit.agent = digest(
+      JSON.stringify(settings, (_, value) => portable(value)),
+      codeOf(agent),
+    );
   }
   return fit;
 }

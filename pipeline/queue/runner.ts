@@ -1,11 +1,10 @@
 /** Runs tickets on a worker, with the worker's own tasks, endpoints and keys. */
 
-import { randomUUID } from "node:crypto";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import type { Redis } from "ioredis";
 import PQueue from "p-queue";
-import type { Outcome } from "../../harness/episode.ts";
+import { scratchPath } from "../../core/watchdog.ts";
+import { watchCode } from "../../harness/command/code.ts";
+import { type Outcome, runEpisode } from "../../harness/episode.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { adaptersOf } from "../../models/http/adapters.ts";
 import { connect } from "../../models/http/connect.ts";
@@ -16,7 +15,6 @@ import { meterOf } from "../budget/meter.ts";
 import { endpointsOf } from "../budget/prices.ts";
 import { type Config, temperaturesOf } from "../config.ts";
 import type { Listener } from "../events.ts";
-import { inProcess } from "../executor.ts";
 import { BASE, type Policy } from "../policy.ts";
 import { connectRoles } from "../roles.ts";
 import { sharedLedger } from "./allowance.ts";
@@ -61,8 +59,9 @@ export async function openRunner(
   emit: Listener,
   signal: AbortSignal,
 ): Promise<Runner> {
-  const dir = join(tmpdir(), `coevo-worker-${randomUUID()}`);
+  const dir = scratchPath("worker");
   const [harnesses, versions, casts] = [cache<Harness>(64), cache<Model>(8), cache<Record<string, Model>>(8)];
+  const checkCode = watchCode(config.agent);
   const loading = new PQueue({ concurrency: 1 });
   const named = config.policy.provider === "embedded" ? undefined : namedPolicy(config, config.policy);
   const { policy, models, secrets } = await connectRoles({ ...config, mode: "frozen" }, dir, emit, named);
@@ -102,9 +101,8 @@ export async function openRunner(
     const key = keysOf(ticket.campaign).files(ticket.harnessVersion);
     const harness = await harnesses(key, () => fetchHarness(redis, key));
     const { policy: model, ...others } = await casts(`${lease} ${modelVersion}`, () => castOf(ticket));
-    const settings = { ...config, rollout: { ...config.rollout, maxTokens, maxTurns } };
-    const executor = inProcess({ config: settings, environment, models: others, secrets });
-    return executor.run({ id: "", task, harness, model, seed, temperature, replay }, signal);
+    const episode = { task, harness, model, seed, temperature, replay, maxTokens, maxTurns, secrets };
+    return runEpisode(environment, { ...episode, agent: config.agent, models: others }).finally(checkCode);
   }
 
   return { secrets, run };

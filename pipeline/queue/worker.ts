@@ -11,7 +11,7 @@ import { loadTasks } from "../../tasks/sources.ts";
 import { spentIn } from "../budget/caps.ts";
 import type { Config } from "../config.ts";
 import type { Listener } from "../events.ts";
-import { inProcess } from "../executor.ts";
+import { concurrencyOf } from "../executor.ts";
 import { Lost } from "./files.ts";
 import { fitOf, queueOf } from "./fit.ts";
 import { decode, encode, type News, type Ticket } from "./messages.ts";
@@ -94,7 +94,7 @@ function startWorker(
     {
       connection: redis,
       prefix: PREFIX,
-      concurrency: Math.min(context.concurrency ?? answers, inProcess({ config, environment }).concurrency),
+      concurrency: Math.min(context.concurrency ?? answers, concurrencyOf({ config, environment })),
       lockDuration: SILENCE_MS,
       lockRenewTime: BEAT_MS,
       stalledInterval: BEAT_MS,

@@ -1,6 +1,8 @@
 /** A campaign's tasks and seed harness, checked against its config and against what its folder began with. */
+
 import { InputError } from "../../core/errors.ts";
 import { SPLITS, type Split } from "../../core/types.ts";
+import { codeOf } from "../../harness/command/code.ts";
 import { fewestTasks } from "../../harness/gate/paired-test.ts";
 import { without } from "../../harness/harness.ts";
 import { type HarnessSet, readHarnessSet } from "../../harness/variants.ts";
@@ -35,6 +37,8 @@ function fixedOf(config: Config, harness: HarnessSet, fingerprint: string): Mani
     tasks: fingerprint.slice(0, 10),
     harness: harness.version,
     agent: agent ? `${agent.command.map(identityOf).join(" ")} (answer: ${agent.answer})` : "none",
+    // A campaign that has not recorded it yet takes the code that it finds.
+    ...(agent && { "agent.command's code": codeOf(agent) || "not in a file" }),
     "policy.model": identityOf(policy.model),
     // They say how the model is asked, such as how hard it reasons.
     ...(policy.provider !== "embedded" && {

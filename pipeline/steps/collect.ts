@@ -1,4 +1,5 @@
 import { randomOf, shuffled } from "../../core/random.ts";
+import { withoutRequests } from "../../harness/run.ts";
 import { tasksOf } from "../../tasks/environment.ts";
 import { rollouts } from "../rollouts.ts";
 import { agentOf, type Step, scoreOf } from "./step.ts";
@@ -28,6 +29,7 @@ export const collect: Step = async (campaign, cycle, versions) => {
       draw: cycle,
     })),
   );
-  const episodes = await rollouts(campaign, cycle, "collect", await agentOf(campaign, versions), jobs);
+  const agent = await agentOf(campaign, versions);
+  const episodes = await rollouts(campaign, cycle, "collect", agent, jobs, withoutRequests);
   return { trainReward: scoreOf(episodes, environment).reward };
 };

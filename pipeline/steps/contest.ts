@@ -1,11 +1,13 @@
 /** Sets the gate up for a cycle: which variant is edited, and against what its edits are tried. */
+import { groupBy } from "../../core/lists.ts";
 import type { Trajectory } from "../../core/types.ts";
+import type { Round } from "../../harness/aegis/round.ts";
 import { clustersOf } from "../../harness/clusters.ts";
-import { gate, type Ruling } from "../../harness/gate/gate.ts";
+import { gate } from "../../harness/gate/gate.ts";
 import type { Records } from "../../harness/gate/isolate.ts";
 import { meanOf } from "../../harness/gate/paired-test.ts";
 import { changeBetween } from "../../harness/gate/rules/ship-then-roll-back.ts";
-import { type Proposal, signed } from "../../harness/gate/trial.ts";
+import { signed } from "../../harness/gate/trial.ts";
 import type { Harness } from "../../harness/harness.ts";
 import { type HarnessSet, harnessSet } from "../../harness/variants.ts";
 import { tasksOf } from "../../tasks/environment.ts";
@@ -19,7 +21,10 @@ const CLUSTERS_PER_VARIANT = 2;
 /** Without the episodes of tasks that have changed or gone since, which no candidate could be compared with. */
 async function batchOf({ buffer, environment }: Campaign, cycle: number): Promise<Trajectory[]> {
   const versions = new Map(environment.tasks.map(({ id, version }) => [id, version]));
-  const batch = await buffer.read("origin = 'collect' AND cycle = $cycle AND reward IS NOT NULL", { cycle });
+  const batch = await buffer.read(
+    "split = 'train' AND origin = 'collect' AND cycle = $cycle AND reward IS NOT NULL",
+    { cycle },
+  );
   return batch.filter(
     ({ taskId, taskVersion }) =>
       versions.has(taskId) && (!taskVersion || taskVersion === versions.get(taskId)),
@@ -46,22 +51,19 @@ async function recordsOf({ buffer }: Campaign, cycle: number, set: HarnessSet): 
     { cycle, versions: set.variants.map(({ version }) => version) },
   );
   const placed = rows.map((row) => ({ ...row, cluster: set.clusterOf(row.prompt) }));
+  const byVersion = groupBy(placed, ({ version }) => version);
   return (version) => {
-    const own = placed.filter((row) => row.version === version);
-    const meanIn = (cluster: number): number =>
-      meanOf(own.filter((row) => row.cluster === cluster).map(({ reward }) => reward));
-    return new Map(
-      [...new Set(own.map(({ cluster }) => cluster))].map((cluster) => [cluster, meanIn(cluster)]),
-    );
+    const clusters = [...groupBy(byVersion.get(version) ?? [], ({ cluster }) => cluster)];
+    return new Map(clusters.map(([cluster, own]) => [cluster, meanOf(own.map(({ reward }) => reward))]));
   };
 }
 
-/** The variant with the most failures in the batch, and the gate for edits of it. */
+/** The variant with the most failures in the batch, its episodes, and the gate for edits of it. */
 export async function contestOf(
   campaign: Campaign,
   cycle: number,
   agent: Agent,
-): Promise<{ parent: Harness; gate: (proposals: Proposal[]) => Promise<Ruling[]> }> {
+): Promise<Pick<Round, "parent" | "batch" | "gate">> {
   const incumbent = clustered(campaign, agent.harness);
   const collected = await batchOf(campaign, cycle);
   const episodesOf = ({ version }: Harness): Trajectory[] =>
@@ -78,6 +80,7 @@ export async function contestOf(
   };
   return {
     parent,
+    batch: contest.batch,
     async gate(proposals) {
       for (const { harness } of proposals) await saveHarness(campaign.dir, harnessSet([harness]));
       const rulings = await gate(arenaOf(campaign, cycle, agent), contest, proposals);

@@ -1,3 +1,4 @@
+import { withoutRequests } from "../../harness/run.ts";
 import { tasksOf } from "../../tasks/environment.ts";
 import { rollouts } from "../rollouts.ts";
 import { agentOf, type Step, scoreOf } from "./step.ts";
@@ -11,7 +12,8 @@ export const measure: Step = async (campaign, cycle, versions) => {
     temperature,
     draw: cycle,
   }));
-  const trajectories = await rollouts(campaign, cycle, "measure", await agentOf(campaign, versions), jobs);
+  const agent = await agentOf(campaign, versions);
+  const trajectories = await rollouts(campaign, cycle, "measure", agent, jobs, withoutRequests);
   const { reward, success, errors } = scoreOf(trajectories, campaign.environment);
   return { testReward: reward, testSuccess: success, testErrors: errors };
 };

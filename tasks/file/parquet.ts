@@ -1,9 +1,9 @@
-import { mkdtemp, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { DuckDBInstance } from "@duckdb/node-api";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { readBytes } from "../../core/files.ts";
+import { scratchFolder } from "../../core/watchdog.ts";
 import { jsonRow, type Row } from "./row.ts";
 
 /** A JSON string, or what DuckDB writes for a number that JSON has no word for. */
@@ -12,7 +12,7 @@ const NOT_FINITE = /("(?:[^"\\]+|\\.)*")|NaN|-?Infinity/g;
 export async function* parquetRows(path: string): AsyncGenerator<[Row, size: number]> {
   const bytes = await readBytes(path);
   // DuckDB would read the user's own path as a pattern, and cannot unpack it.
-  const folder = await mkdtemp(join(tmpdir(), "coevo-tasks-"));
+  const folder = scratchFolder("tasks");
   const copy = join(folder, "tasks.parquet");
   const database = await DuckDBInstance.create(":memory:", { autoinstall_known_extensions: "false" });
   const connection = await database.connect();

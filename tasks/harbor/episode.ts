@@ -1,9 +1,10 @@
 /** One episode of a Harbor task: the shell tool, and then the tests. */
+
 import { existsSync } from "node:fs";
-import { chmod, cp, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { chmod, cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { z } from "zod";
+import { scratchFolder } from "../../core/watchdog.ts";
 import type { Session, ToolResult, Verdict } from "../environment.ts";
 import { tool, toolbox } from "../tools.ts";
 import type { HarborTask } from "./folder.ts";
@@ -20,7 +21,7 @@ interface Trial {
 }
 
 async function openTrial(task: HarborTask, open: OpenBox, solved = false): Promise<Trial> {
-  const scratch = await mkdtemp(join(tmpdir(), "coevo-harbor-"));
+  const scratch = scratchFolder("harbor");
   async function stage(name: string, script: string): Promise<string> {
     await cp(join(task.folder, name), join(scratch, name), { recursive: true, dereference: true });
     await chmod(join(scratch, name, script), 0o755);

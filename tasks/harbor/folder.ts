@@ -7,8 +7,6 @@ import { z } from "zod";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { fileHash, readText } from "../../core/files.ts";
 import { hashOf } from "../../core/random.ts";
-import type { Split } from "../../core/types.ts";
-import { splitNamed } from "../splits.ts";
 import type { HarborSettings } from "./source.ts";
 
 const MAX_DEPTH = 4;
@@ -69,7 +67,6 @@ type Config = z.output<typeof Config>;
 export interface HarborTask {
   folder: string;
   instruction: string;
-  split?: Split;
   /** Of all its files but the solution. */
   digest: string;
   config: Config;
@@ -147,7 +144,7 @@ async function readConfig(folder: string): Promise<Config> {
 
 export async function readTask(folder: string, allowed: HarborSettings["network"]): Promise<HarborTask> {
   const config = await readConfig(folder);
-  const { metadata, agent, solution, verifier, environment } = config;
+  const { agent, solution, verifier, environment } = config;
   const lacking = ["instruction.md", "tests/test.sh"].find((name) => !existsSync(join(folder, name)));
   if (lacking) throw new Error(`it has no ${lacking}.`);
   if (!environment.docker_image && !existsSync(join(folder, "environment/Dockerfile")))
@@ -161,7 +158,6 @@ export async function readTask(folder: string, allowed: HarborSettings["network"
   return {
     folder,
     instruction,
-    split: splitNamed(String(metadata.split)),
     digest: await digestOf(folder),
     config,
     network: {

@@ -1,14 +1,16 @@
 /** Chooses the sandbox, and sorts the tasks into those that can run in it and those that are refused. */
-import { basename, dirname, relative, sep } from "node:path";
+
+import { basename, dirname, join, relative, sep } from "node:path";
 import PQueue from "p-queue";
 import { InputError, messageOf } from "../../core/errors.ts";
 import { hashOf } from "../../core/random.ts";
+import type { Split } from "../../core/types.ts";
 import { type Environment, EnvironmentDown, type Task } from "../environment.ts";
 import { splitNamed, splitsOf } from "../splits.ts";
 import { bubblewrap } from "./bubblewrap.ts";
 import { docker } from "./docker.ts";
 import { checkSolution, startEpisode } from "./episode.ts";
-import { findTasks, readTask } from "./folder.ts";
+import { findTasks, type HarborTask, readTask } from "./folder.ts";
 import type { Sandbox } from "./sandbox.ts";
 import type { HarborSettings } from "./source.ts";
 
@@ -27,6 +29,18 @@ async function chooseSandbox({ harbor, sandbox: wanted }: HarborSettings): Promi
   );
 }
 
+/** A label that is not understood may mean "held out", so its task is never left to the draw unasked. */
+function splitOf({ folder, config }: HarborTask, { harbor, splits = {} }: HarborSettings): Split | undefined {
+  const label = String(config.metadata.split ?? "");
+  const split = Object.hasOwn(splits, label) ? splits[label] : splitNamed(label);
+  if (label && split === undefined) {
+    throw new InputError(
+      `${join(folder, "task.toml")}: metadata.split: "${label}" is not train, validation or test. Say what it stands for, like tasks.splits: { ${label}: test }, or null for no split.`,
+    );
+  }
+  return split ?? splitNamed(dirname(relative(harbor, folder)).split(sep)[0]);
+}
+
 export async function loadHarbor(settings: HarborSettings): Promise<Environment> {
   const { harbor: root, timeout, concurrency } = settings;
   const folders = await findTasks(root);
@@ -35,28 +49,32 @@ export async function loadHarbor(settings: HarborSettings): Promise<Environment>
   const { checkSolutions = sandbox.name === "bubblewrap" } = settings;
   const starts = new Map<string, Environment["start"]>();
 
-  async function admit(folder: string): Promise<(Omit<Task, "split"> & Partial<Task>) | string> {
-    const path = relative(root, folder);
-    const id = path.replaceAll(sep, "/") || basename(folder);
-    try {
-      const task = await readTask(folder, settings.network);
-      const open = await sandbox.plan(task);
-      if (checkSolutions) await checkSolution(task, open);
-      starts.set(id, () => startEpisode(task, open, timeout));
-      const split = task.split ?? splitNamed(dirname(path).split(sep)[0]);
-      return {
-        id,
-        prompt: task.instruction,
-        split,
-        version: hashOf(task.digest, sandbox.name, task.network),
-      };
-    } catch (error) {
+  const idOf = (folder: string): string => relative(root, folder).replaceAll(sep, "/") || basename(folder);
+  const queue = new PQueue({ concurrency });
+  /** Gives the line that refuses the task, in place of a failure. */
+  const attempt = <T>(folder: string, work: () => Promise<T>): Promise<T | string> =>
+    queue.add(work).catch((error) => {
       if (error instanceof EnvironmentDown) throw error;
-      return `${id}: ${messageOf(error)}`;
-    }
+      return `${idOf(folder)}: ${messageOf(error)}`;
+    });
+
+  async function admit(task: HarborTask, split?: Split): Promise<Omit<Task, "split"> & Partial<Task>> {
+    const [id, open] = [idOf(task.folder), await sandbox.plan(task)];
+    if (checkSolutions) await checkSolution(task, open);
+    starts.set(id, () => startEpisode(task, open, timeout));
+    return { id, prompt: task.instruction, split, version: hashOf(task.digest, sandbox.name, task.network) };
   }
 
-  const results = await new PQueue({ concurrency }).addAll(folders.map((folder) => () => admit(folder)));
+  const read = await Promise.all(
+    folders.map((folder) => attempt(folder, () => readTask(folder, settings.network))),
+  );
+  // All labels are checked before any solution is run.
+  const splits = read.map((task) => (typeof task === "string" ? undefined : splitOf(task, settings)));
+  const results = await Promise.all(
+    read.map((task, i) =>
+      typeof task === "string" ? task : attempt(task.folder, () => admit(task, splits[i])),
+    ),
+  );
   const admitted = results.filter((result) => typeof result !== "string");
   const tasks = splitsOf(admitted).map((split, i) => ({ ...admitted[i], split }));
   const refused = results.filter((result) => typeof result === "string");

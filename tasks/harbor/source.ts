@@ -1,10 +1,14 @@
 /** Harbor task folders. The agent gets a shell in a sandbox, and the task's own tests score it in another. */
+
 import { z } from "zod";
 import { Path } from "../../core/paths.ts";
+import { SPLITS } from "../../core/types.ts";
 import { defineSource } from "../source.ts";
 
 const Settings = z.strictObject({
   harbor: Path,
+  /** The split that each other value of `metadata.split` stands for. Null says that it names none. */
+  splits: z.record(z.string(), z.enum(SPLITS).nullable()).optional(),
   sandbox: z.enum(["auto", "docker", "bubblewrap"]).default("auto"),
   network: z.enum(["none", "tests", "all"]).default("none"),
   /** Runs each task's solution first, and refuses those that it fails. */

@@ -1,7 +1,7 @@
-import { copyFileSync, mkdtempSync } from "node:fs";
+import { copyFileSync } from "node:fs";
 import { rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { scratchFolder } from "../../core/watchdog.ts";
 import type { Attachment } from "./attachment.ts";
 
 /** An episode's own folder. It is made when it is first asked for: most episodes need none. */
@@ -10,7 +10,7 @@ export function openFolder(attachment?: Attachment): { path(): string; remove():
   return {
     path() {
       if (folder) return folder;
-      folder = mkdtempSync(join(tmpdir(), "coevo-episode-"));
+      folder = scratchFolder("episode");
       if (attachment) copyFileSync(attachment.path, join(folder, attachment.name));
       return folder;
     },

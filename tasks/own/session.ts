@@ -55,7 +55,8 @@ export async function startSession(
     }
     const local = [...(episode.tools ?? []), ...(attachment ? attachmentTools(attachment) : [])];
     const { tools, call } = toolbox([...local, ...(remote?.offered ?? [])]);
-    const twice = tools.find(({ name }, i) => tools.findIndex((other) => other.name === name) < i);
+    const names = new Set<string>();
+    const twice = tools.find(({ name }, i) => names.add(name).size <= i);
     if (twice) throw new Error(`Two tools are named ${twice.name}.`);
     return {
       prompt: episode.prompt,

@@ -4,7 +4,7 @@ import PQueue from "p-queue";
 import { z } from "zod";
 import { programVersion } from "../../core/files.ts";
 import { Program } from "../../core/paths.ts";
-import { runProgram } from "../../core/process.ts";
+import { failureOf, runProgram } from "../../core/process.ts";
 import { redact } from "../../core/secrets.ts";
 import { VariableName, valuesOf, variablesOf } from "../../core/variables.ts";
 import { type Verifier, verdictOf, Weight } from "./verifier.ts";
@@ -38,7 +38,7 @@ export async function commandVerifier(
     needsAnswer: false,
     readsFields: true,
     async verify(reply, { task, context }) {
-      const { timedOut, exitCode, errors, output } = await queue.add(() =>
+      const result = await queue.add(() =>
         runProgram(command, {
           cwd: context.folder,
           env: variablesOf(env),
@@ -47,9 +47,9 @@ export async function commandVerifier(
           capture: KEPT_OUTPUT,
         }),
       );
-      if (!timedOut && exitCode === 0) return verdictOf(scoreIn(redact(output, secrets)));
-      const cause = timedOut ? `ran for more than ${timeout} s` : `ended with code ${exitCode ?? "none"}`;
-      throw new Error(`The verifier ${cause}. ${redact(errors, secrets).slice(-SHOWN_ERRORS)}`.trim());
+      const cause = failureOf(result, timeout);
+      if (!cause) return verdictOf(scoreIn(redact(result.output, secrets)));
+      throw new Error(`The verifier ${cause}. ${redact(result.errors, secrets).slice(-SHOWN_ERRORS)}`.trim());
     },
   };
 }

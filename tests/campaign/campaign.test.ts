@@ -1,10 +1,11 @@
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { readHarnessSet } from "../../harness/variants.ts";
-import { RequestRefused } from "../../models/model.ts";
+import { ContextOverflow, RequestRefused } from "../../models/model.ts";
 import { runCampaign } from "../../pipeline/campaign.ts";
+import { harnessLog } from "../../pipeline/harnesses.ts";
 import { campaignStatus } from "../../pipeline/status.ts";
-import { column, openBuffer, scratch } from "../buffer/setup.ts";
+import { column, openBuffer, scratch, write } from "../buffer/setup.ts";
 import { campaignOn, colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";
 
 async function run(script, settings = {}, rows = colourRows()) {
@@ -16,8 +17,21 @@ async function run(script, settings = {}, rows = colourRows()) {
 
 const timeless = (cycles) => cycles.map(({ seconds, ...record }) => record);
 
+let first;
+
+/** What the usual campaign did and stored. It runs once, for all the tests that compare with it. */
+function usual() {
+  first ??= run(rambler).then(async ({ cycles, policy, buffer }) => ({
+    cycles,
+    policy,
+    episodes: await buffer.read("true"),
+    candidates: await buffer.query("FROM candidates ORDER BY id"),
+  }));
+  return first;
+}
+
 test("a cycle ships an edit and trains on groups that span harness versions", async () => {
-  const { cycles, policy } = await run(rambler);
+  const { cycles, policy } = await usual();
   expect(cycles[0].testSuccess).toBe(0);
   expect(cycles[1].harnessNote).toMatch(/^shipped constrain-answer/);
   expect(cycles[2].testSuccess).toBeGreaterThan(0.6);
@@ -47,11 +61,9 @@ test("other test answers change the curve and no decision", async () => {
     split === "test" ? "pink" : answer,
     split,
   ]);
-  const [usual, other] = [await run(rambler), await run(rambler, {}, rows)];
+  const other = await run(rambler, {}, rows);
   expect(other.cycles[2].testSuccess).toBe(0);
-  expect(await other.buffer.query("FROM candidates ORDER BY id")).toEqual(
-    await usual.buffer.query("FROM candidates ORDER BY id"),
-  );
+  expect(await other.buffer.query("FROM candidates ORDER BY id")).toEqual((await usual()).candidates);
 });
 
 test.each([
@@ -69,7 +81,7 @@ test.each([
 });
 
 test("after a failure at any point, the same call ends as an unbroken run does, and pays nothing twice", async () => {
-  const whole = await run(rambler);
+  const whole = await usual();
   const { config, dir } = campaignOn(colourRows());
   let answered = 0;
   let cycles = null;
@@ -86,7 +98,7 @@ test("after a failure at any point, the same call ends as an unbroken run does, 
     if (attempt === 0) expect((await campaignStatus(dir)).state).toBe("failed");
   }
   expect(timeless(cycles)).toEqual(timeless(whole.cycles));
-  expect(await (await openBuffer(dir)).read("true")).toEqual(await whole.buffer.read("true"));
+  expect(await (await openBuffer(dir)).read("true")).toEqual(whole.episodes);
   expect(answered).toBe(whole.policy.requests.length);
 });
 
@@ -183,4 +195,21 @@ test("an edit that helps one family and hurts another becomes a variant, which u
     "SELECT DISTINCT harness_version FROM trajectories WHERE split = 'test' AND cycle = 1 ORDER BY 1",
   );
   expect(used).toEqual(["paint", "lamp"].map((word) => routed.pick(`A new ${word}`).version).sort());
+});
+
+test("a success with no step to show gives a refused edit, and does not stop the campaign", async () => {
+  const module = write(
+    scratch(),
+    "env.ts",
+    `export default { start: (task) => ({ verify: (reply) => reply === null }) };`,
+  );
+  const { config, dir } = campaignOn(colourRows(6), { mode: "harness-only", cycles: 1 });
+  const policy = scriptedPolicy((_, random) => {
+    if (random() < 0.5) throw new ContextOverflow();
+    return "Hmm";
+  });
+  await runCampaign({ ...config, tasks: { ...config.tasks, module } }, { dir, policy });
+  expect(await harnessLog(dir)).toMatchObject([
+    { edit: "demonstrations", reason: expect.stringMatching(/does not work.*steps/) },
+  ]);
 });

@@ -5,7 +5,7 @@ import { runCampaign } from "../../pipeline/campaign.ts";
 import { Config } from "../../pipeline/config.ts";
 import { checkCampaign } from "../../pipeline/run/inputs.ts";
 import { campaignStatus } from "../../pipeline/status.ts";
-import { column, openBuffer } from "../buffer/setup.ts";
+import { column, openBuffer, scratch, write } from "../buffer/setup.ts";
 import { campaignOn, colourRows, rambler, scriptedPolicy } from "../support/scripted.ts";
 
 const SMALL = { mode: "frozen", cycles: 0, collect: { tasks: 50, samples: 1 } };
@@ -158,4 +158,44 @@ test("the hook hears of a failure once, and of an approval after it has been dow
   expect(waitingFor).toBe("approval");
   expect(heard().slice(1)).toMatchObject([{ event: "approval", candidate: waiting }]);
   expect(existsSync("x")).toBe(false);
+});
+
+const SCRIPT = `import fs from "node:fs";
+  const { OPENAI_BASE_URL: url, OPENAI_API_KEY: key } = process.env;
+  const body = JSON.stringify({ messages: [{ role: "user", content: fs.readFileSync(0, "utf8") }] });
+  await fetch(url + "/chat/completions", { method: "POST", headers: { authorization: "Bearer " + key }, body });
+  fs.appendFileSync(process.argv[2], "ran");`;
+
+function ownAgent() {
+  const folder = scratch();
+  const command = [process.execPath, write(folder, "agent.mjs", SCRIPT), write(folder, "agent.log", "")];
+  const edit = (more) => write(folder, "agent.mjs", SCRIPT + more);
+  return { edit, ...campaign({ agent: { command, concurrency: 1 } }, 2) };
+}
+
+test("an edit of the agent's script is refused, once a campaign has recorded the script", async () => {
+  const { config, dir, run, edit } = ownAgent();
+  await run();
+  edit('console.log("red");');
+  await expect(run({ once: true })).rejects.toThrow(/code: was agent.mjs #\w+, is now agent.mjs #\w+/);
+  edit("");
+  // The log that its command names has changed too, and is no code.
+  await checkCampaign(config, dir);
+
+  const manifest = JSON.parse(readFileSync(`${dir}/campaign.json`, "utf8"));
+  delete manifest.fixed["agent.command's code"];
+  writeFileSync(`${dir}/campaign.json`, JSON.stringify(manifest));
+  edit("// as it is found");
+  await run();
+  edit("");
+  await expect(run()).rejects.toThrow(/began with other settings/);
+});
+
+test("an edit of the agent's script during a run stops it, and no episode of the new script is stored", async () => {
+  const { dir, run, edit } = ownAgent();
+  const onEvent = ({ done }) => done === 1 && edit('console.log("green");');
+  await expect(run({ onEvent })).rejects.toThrow(/its code changed during the run/);
+  expect(await campaignStatus(dir)).toMatchObject({ state: "failed", trajectories: 1 });
+  edit("");
+  expect(await run()).toMatchObject([{ testSuccess: 0 }]);
 });

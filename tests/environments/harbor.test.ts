@@ -139,3 +139,18 @@ test("Docker is asked for two containers, and only the second gets the tests or 
   writeFileSync(`${log}.down`, "");
   await expect(environment.start(environment.tasks[0])).rejects.toThrow(EnvironmentDown);
 });
+
+test("a split that is not understood is refused, until tasks.splits says what it stands for", async () => {
+  standInForDocker();
+  const harbor = scratch();
+  task({ "task.toml": '[metadata]\nsplit = "heldout"' }, join(harbor, "validation/a"));
+  const splitWith = async (splits) => (await load({ harbor, splits })).tasks[0].split;
+  await expect(splitWith()).rejects.toThrow(InputError);
+  await expect(splitWith({ other: "test" })).rejects.toThrow(
+    /a\/task.toml: metadata.split: "heldout" is not/,
+  );
+  expect([await splitWith({ heldout: "test" }), await splitWith({ heldout: null })]).toEqual([
+    "test",
+    "validation",
+  ]);
+});

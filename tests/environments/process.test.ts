@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { expect, test, vi } from "vitest";
+import { readdirSync, readFileSync } from "node:fs";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { programVersion } from "../../core/files.ts";
-import { runProgram } from "../../core/process.ts";
+import { runCommand, runProgram } from "../../core/process.ts";
 import { ROOT, scratch, write } from "../buffer/setup.ts";
 import { isAlive } from "./support.ts";
 
@@ -62,4 +62,31 @@ test("a program's version follows its script, and not its interpreter", async ()
   };
   expect(await versionOf("3.12", "a")).toBe(await versionOf("3.13", "a"));
   expect(await versionOf("3.12", "a")).not.toBe(await versionOf("3.12", "b"));
+});
+
+test("a kill -9 leaves no temporary folder of ours, and all of another's", async () => {
+  const TMPDIR = scratch();
+  write(TMPDIR, "coevo-another-episode/file", "");
+  const code = `import { openFolder } from "./tasks/own/folder.ts"; import fs from "node:fs";
+    fs.writeFileSync(openFolder().path() + "/file", ""); console.log("started"); setTimeout(() => {}, 60_000);`;
+  const env = { ...process.env, TMPDIR, TSX_DISABLE_CACHE: "1" };
+  const ours = spawn(process.execPath, ["--import=tsx", "--input-type=module", "-e", code], {
+    cwd: ROOT,
+    env,
+  });
+  const left = () => readdirSync(TMPDIR).filter((name) => name.startsWith("coevo-"));
+  await once(ours.stdout, "data");
+  expect(left()).toHaveLength(2);
+  ours.kill("SIGKILL");
+  await vi.waitFor(() => expect(left()).toEqual(["coevo-another-episode"]), 30_000);
+});
+
+test("a command's log and error show no key, even one that is written in two parts", async () => {
+  const log = `${scratch()}/log`;
+  const script = "printf 'a hf-12345'; sleep 0.1; echo 67890; printf 'b given-secret' >&2; exit 1";
+  vi.stubEnv("HF_TOKEN", "hf-1234567890");
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const failure = runCommand(["sh", "-c", script], {}, 60, log, ["given-secret"]);
+  await expect(failure).rejects.toThrow(/code 1:\na \[redacted\]\nb \[redacted\]\n/);
+  expect(readFileSync(log, "utf8")).toBe("a [redacted]\nb [redacted]\n");
 });

@@ -49,7 +49,7 @@ test("with the embedded provider, candidates take turns, so its batches do not d
     start: () => ({ ...toolbox([]), verify: () => ({ reward: 0, success: false }) }),
   };
   const delays = [50, 0];
-  const buffer = { read: () => setTimeout(delays.shift(), []), append: async () => {} };
+  const buffer = { ids: () => setTimeout(delays.shift(), new Set()), append: async () => {} };
   const campaign = {
     config: Config.parse({ tasks: { file: "" }, harness: "" }),
     environment,

@@ -200,3 +200,9 @@ test("the library runs it too, and can take the last reply as its answer", async
   const { answer } = await runAgent({ harness, agent, model: scriptedModel(() => "42"), prompt: "Hi" });
   expect(answer).toBe("42");
 });
+
+test("in the library, ./NAME is relative to the current folder", async () => {
+  const harness = harnessSet([harnessOf({ "system.md": "Answer." })]);
+  const agent = { command: ["head", "-c1", "./package.json"] };
+  expect((await runAgent({ harness, agent, model: scriptedModel(() => ""), prompt: "Hi" })).answer).toBe("{");
+});

@@ -2,15 +2,16 @@
  * The Evolver as any command, such as a coding agent. It works in a temporary folder that holds train
  * evidence and a copy of the harness. It is the user's own program, and runs with the user's rights.
  */
+
 import { existsSync } from "node:fs";
-import { lstat, mkdir, mkdtemp, readdir, rm, writeFile } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { lstat, mkdir, readdir, rm, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { InputError, messageOf } from "../../../core/errors.ts";
 import { readText } from "../../../core/files.ts";
 import { runProgram } from "../../../core/process.ts";
 import { redact } from "../../../core/secrets.ts";
 import { variablesOf } from "../../../core/variables.ts";
+import { scratchFolder } from "../../../core/watchdog.ts";
 import { type Files, MAX_FILE_BYTES, MAX_FILES } from "../../harness.ts";
 import type { Study } from "../round.ts";
 import type { Command } from "../settings.ts";
@@ -60,7 +61,7 @@ async function collect(root: string, given: Files, secrets: string[]): Promise<R
 }
 
 async function work({ run, timeout, env }: Command, given: Files, secrets: string[]): Promise<Returned> {
-  const root = await mkdtemp(join(tmpdir(), "coevo-edit-"));
+  const root = scratchFolder("edit");
   try {
     for (const [path, text] of Object.entries(given)) {
       await mkdir(dirname(join(root, path)), { recursive: true });

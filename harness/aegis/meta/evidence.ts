@@ -2,6 +2,7 @@
  * The evidence, in layers: an overview, a report for each task, cleaned episodes and raw ones. It is a
  * folder that exists only as text, made from this cycle's train batch, so no path in it leads anywhere else.
  */
+import { groupBy } from "../../../core/lists.ts";
 import { hashOf } from "../../../core/random.ts";
 import type { Trajectory, Turn } from "../../../core/types.ts";
 import type { Harness } from "../../harness.ts";
@@ -30,12 +31,6 @@ const nameOf = (task: string): string =>
   /^[a-z0-9][a-z0-9_-]{0,63}$/.test(task) ? task : hashOf(task).slice(0, 12);
 const replyOf = ({ text, calls }: Turn): string => plainText({ content: text, toolCalls: calls });
 
-export function grouped<T>(items: T[], keyOf: (item: T) => string): T[][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) groups.set(keyOf(item), [...(groups.get(keyOf(item)) ?? []), item]);
-  return [...groups.values()].sort((a, b) => b.length - a.length);
-}
-
 /** Feedback that differs only in its numbers and quotations has one cause. */
 function causeOf({ status, feedback }: Trajectory): string {
   if (status !== "completed") return status;
@@ -51,10 +46,11 @@ function causeOf({ status, feedback }: Trajectory): string {
 /** One for each task with a failure. Those that also have a success come first: they show where the two part. */
 export function findingsOf({ batch, clusters }: Digest): Finding[] {
   const findings = new Map<string, Finding>();
+  const byTask = groupBy(batch, ({ taskId }) => taskId);
   for (const { kind, trajectories } of clusters) {
     for (const failed of trajectories.filter(({ taskId }) => !findings.has(taskId))) {
       const task = failed.taskId;
-      const passed = batch.find(({ taskId, success }) => taskId === task && success);
+      const passed = byTask.get(task)?.find(({ success }) => success);
       findings.set(task, { task, failed, passed, cause: causeOf(failed), behaviour: FAILURES[kind] });
     }
   }
@@ -62,7 +58,11 @@ export function findingsOf({ batch, clusters }: Digest): Finding[] {
 }
 
 export const clustersOf = (findings: Finding[]): Finding[][] =>
-  grouped(findings, ({ cause, behaviour, mechanism }) => JSON.stringify([cause, behaviour, mechanism]));
+  [
+    ...groupBy(findings, ({ cause, behaviour, mechanism }) =>
+      JSON.stringify([cause, behaviour, mechanism]),
+    ).values(),
+  ].sort((a, b) => b.length - a.length);
 
 function transcriptOf({ sample, turns, status, reward, success, feedback, effects }: Trajectory): string {
   const short = (text: string): string => clip(text, CLEANED_CHARACTERS);
@@ -103,9 +103,8 @@ export function overviewOf({ batch }: Digest, findings: Finding[]): string {
     const tasks = list(cluster.map(({ task }) => task));
     return `- Verifier: ${cause} | Behaviour: ${behaviour} | Mechanism: ${mechanism}\n  Tasks: ${tasks}${summaries.join("")}`;
   });
-  const solved = [...new Set(batch.map(({ taskId }) => taskId))].filter(
-    (id) => !findings.some(({ task }) => task === id),
-  );
+  const failed = new Set(findings.map(({ task }) => task));
+  const solved = [...new Set(batch.map(({ taskId }) => taskId))].filter((id) => !failed.has(id));
   const passes = batch.filter(({ success }) => success).length;
   return `# Failures\n${passes} of ${batch.length} episodes passed.\n${clusters.join("\n")}\nAlways solved: ${list(solved)}`;
 }

@@ -92,7 +92,8 @@ export async function modelEvolver(
     manifest: statedManifest(digest),
   });
   return async ({ direction, context, closing }) => {
-    const named = findings.filter(({ task }) => direction.tasks.includes(task));
+    const tasks = new Set(direction.tasks);
+    const named = findings.filter(({ task }) => tasks.has(task));
     const reports = (named.length > 0 ? named : findings)
       .slice(0, REPORTS)
       .map((finding) => reportOf(finding).join("\n"));

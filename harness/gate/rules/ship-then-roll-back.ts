@@ -1,4 +1,5 @@
 /** AHE's rule: the first candidate ships unchecked, and the next cycle's batch may undo it. */
+import { groupBy } from "../../../core/lists.ts";
 import type { Trajectory } from "../../../core/types.ts";
 import { meanOf } from "../paired-test.ts";
 import type { Rule } from "../trial.ts";
@@ -8,10 +9,9 @@ export const shipThenRollBack: Rule = async (_, [first]) =>
 
 /** The change in mean reward from one batch to the next, on the tasks that both scored. */
 export function changeBetween(before: Trajectory[], after: Trajectory[]): number {
-  const meanOn = (batch: Trajectory[], id: string): number =>
-    meanOf(batch.flatMap(({ taskId, reward }) => (taskId === id ? (reward ?? []) : [])));
-  const changes = [...new Set(after.map(({ taskId }) => taskId))].map(
-    (id) => meanOn(after, id) - meanOn(before, id),
-  );
+  const [earlier, later] = [before, after].map((batch) => groupBy(batch, ({ taskId }) => taskId));
+  const mean = (episodes: Trajectory[] = []): number =>
+    meanOf(episodes.flatMap(({ reward }) => reward ?? []));
+  const changes = [...later].map(([id, episodes]) => mean(episodes) - mean(earlier.get(id)));
   return meanOf(changes.filter(Number.isFinite)) || 0;
 }
