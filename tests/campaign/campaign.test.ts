@@ -17,7 +17,7 @@ async function run(script, settings = {}, rows = colourRows()) {
 
 const timeless = (cycles) => cycles.map(({ seconds, ...record }) => record);
 
-let first;
+let first = null;
 
 /** What the usual campaign did and stored. It runs once, for all the tests that compare with it. */
 function usual() {

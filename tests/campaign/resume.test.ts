@@ -51,7 +51,7 @@ test("new tasks wait for a cycle's start, changed ones go on, and new test tasks
 test("a cycle finishes though train tasks that it collected have gone since", async () => {
   const { run, setTasks } = campaign({ mode: "harness-only", cycles: 1, evolve: { candidates: 1 } }, 9);
   await expect(run({}, (request) => (request.constraint ? outage() : "Hmm"))).rejects.toThrow(/outage/);
-  setTasks(colourRows(9).slice(4));
+  setTasks(colourRows(9).slice(3));
   const [, { harnessNote }] = await run({}, ({ constraint, messages }) =>
     constraint ? messages.at(-1).content.split(" ").at(-1) : "Hmm",
   );
