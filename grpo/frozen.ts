@@ -19,7 +19,8 @@ export async function belowAdapter(
 ): Promise<Float32Array> {
   const states = known.get(pack);
   if (states) return states;
-  const { nodes, layout } = pack;
+  const nodes = [...pack.nodes];
+  for (let node = nodes[0].parent; node?.parent; node = node.parent) nodes.push(node);
   const old = caches.get(adapter);
   const cache =
     old && old.capacity >= nodes.length
@@ -30,11 +31,12 @@ export async function belowAdapter(
         );
   caches.set(adapter, cache);
   const twins = new Map<TokenNode | null, TokenNode>();
-  for (const node of nodes) twins.set(node, (twins.get(node.parent) ?? cache.root).child(node.token));
-  const rows = [...twins.values()];
-  const wanted = new Set(rows);
-  while (!(await cache.fill(base, (node) => wanted.has(node), wanted)));
-  const fresh = cache.statesOf(rows, layout.tokens.length);
+  for (const node of nodes.sort((a, b) => a.position - b.position))
+    twins.set(node, (twins.get(node.parent) ?? cache.root).child(node.token));
+  const rows = pack.nodes.map((node) => twins.get(node) as TokenNode);
+  const [wanted, ends] = [new Set(twins.values()), new Set(rows)];
+  while (!(await cache.fill(base, (node) => wanted.has(node), ends)));
+  const fresh = cache.statesOf(rows);
   known.set(pack, fresh);
   return fresh;
 }

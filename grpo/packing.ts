@@ -1,6 +1,5 @@
-/** Packs rows into token trees: a prefix that rows share runs once, and each keeps its own loss terms. */
+/** Packs rows into one token tree, cut into passes: a prefix that rows share runs once, and each keeps its own loss terms. */
 import type { Architecture } from "../models/embedded/architecture.ts";
-import { type Layout, layOut } from "../models/embedded/layout.ts";
 import type { Target } from "../models/embedded/scoring.ts";
 import type { ChatTokenizer } from "../models/embedded/tokenizer.ts";
 import { descendants, TokenNode } from "../models/embedded/tree.ts";
@@ -21,11 +20,12 @@ export interface Sequence {
   terms: Term[];
 }
 
+/** A stretch of the tree in depth-first order. What it attends to in earlier packs is the path to its first node. */
 export interface Pack {
-  /** Node i is row i of the layout. */
   nodes: TokenNode[];
-  layout: Layout;
   terms: (Term & Target)[];
+  /** The rows that later packs attend to: its part of the path to the next pack's first node. */
+  shared: number[];
 }
 
 export function sequencesOf(episode: Episode, tokenizer: ChatTokenizer): Sequence[] {
@@ -45,60 +45,61 @@ export function sequencesOf(episode: Episode, tokenizer: ChatTokenizer): Sequenc
   }));
 }
 
-function sharedLength(a: number[], b: number[]): number {
-  let length = 0;
-  while (length < a.length && a[length] === b[length]) length++;
-  return length;
+/** How many floats of activations the backward pass may hold: about 900 MB. */
+const ACTIVATIONS = 2.2e8;
+/** What one layer keeps for one token besides its attention weights, in hidden sizes. */
+const KEPT_STATES = 25;
+
+/** A pass costs about as much as running this many tokens forward. */
+const PASS_COST = 150;
+
+/** How many tokens fit in a pack if they attend to little. */
+export function packSize({ hidden }: Architecture, layers: number): number {
+  return ACTIVATIONS / (layers * KEPT_STATES * hidden);
 }
 
-function packOf(sequences: Sequence[], architecture: Architecture): Pack {
+/**
+ * Packs of at most `size` tokens, and fewer where they attend to many. The shared rows run forward a second
+ * time, so each cut goes where that wastes the least for each token.
+ */
+export function pack(sequences: Sequence[], size: number, { heads, hidden }: Architecture): Pack[] {
   const root = new TokenNode();
-  const paths = sequences.map(({ ids }) => {
+  const termsAt = new Map<TokenNode, Term[]>();
+  for (const { ids, terms } of sequences) {
     let node = root;
-    return ids.map((id) => {
+    const path = ids.map((id) => {
       node = node.child(id);
       return node;
     });
-  });
-  const nodes = descendants(root);
-  const rowOf = new Map(nodes.map((node, row) => [node, row]));
-  const terms = sequences.flatMap(({ terms }, i) =>
-    terms.map((term) => ({ ...term, row: rowOf.get(paths[i][term.after]) as number })),
-  );
-  return { nodes, layout: layOut(nodes, architecture), terms };
-}
-
-/** A pack of its own costs about as much as this many more tokens. */
-const PACK_COST = 40;
-
-/**
- * Packs of at most `size` tokens, unless one sequence is longer. Sorting puts the sequences that share most
- * side by side, and the cuts go where the fewest shared tokens must run again.
- */
-export function pack(sequences: Sequence[], size: number, architecture: Architecture): Pack[] {
-  const sorted = sequences.toSorted(({ ids: a }, { ids: b }) => {
-    const at = sharedLength(a, b);
-    return (a[at] ?? -1) - (b[at] ?? -1);
-  });
-  const shared = sorted.map(({ ids }, i) => sharedLength(ids, sorted[i - 1]?.ids ?? []));
-  // A free choice needs logits for the whole vocabulary, which take about a token's memory.
-  const added = sorted.map(
-    ({ ids, terms }, i) =>
-      ids.length - shared[i] + terms.filter(({ allowed, after }) => !allowed && after >= shared[i]).length,
-  );
-  /** For the sequences from each on: the least cost, and where their first pack then ends. */
-  const best = Array.from({ length: sorted.length + 1 }, (_, end) => ({ cost: 0, end }));
-  for (let start = sorted.length - 1; start >= 0; start--) {
-    let end = start + 1;
-    for (let next = end, used = shared[start] + added[start]; next < sorted.length; ) {
-      used += added[next++];
-      if (used > size) break;
-      if (best[next].cost <= best[end].cost) end = next;
+    for (const term of terms) {
+      if (!termsAt.get(path[term.after])?.push(term)) termsAt.set(path[term.after], [term]);
     }
-    best[start] = { cost: PACK_COST + shared[start] + best[end].cost, end };
   }
+  const order = descendants(root);
+  // A free choice needs logits for the whole vocabulary, which take about a token's memory.
+  const costOf = (node: TokenNode): number =>
+    1 +
+    (node.position * heads) / (KEPT_STATES * hidden) +
+    Number(!!termsAt.get(node)?.some(({ allowed }) => !allowed));
   const packs: Pack[] = [];
-  for (let start = 0; start < sorted.length; start = best[start].end)
-    packs.push(packOf(sorted.slice(start, best[start].end), architecture));
+  for (let start = 0, end = 0; start < order.length; start = end) {
+    let least = Number.POSITIVE_INFINITY;
+    for (let next = start + 1, used = 0, top = order[start].position; next <= order.length; next++) {
+      used += costOf(order[next - 1]);
+      if (used > size && next > start + 1) break;
+      top = Math.min(top, order[next - 1].position);
+      const again = Math.max(0, (order[next]?.position ?? 0) - top);
+      const waste = (again + PASS_COST) / used;
+      if (waste <= least) [least, end] = [waste, next];
+    }
+    const nodes = order.slice(start, end);
+    const path = new Set<TokenNode>();
+    for (let node = order[end]?.parent; node; node = node.parent) path.add(node);
+    packs.push({
+      nodes,
+      terms: nodes.flatMap((node, row) => (termsAt.get(node) ?? []).map((term) => ({ ...term, row }))),
+      shared: [...nodes.keys()].filter((row) => path.has(nodes[row])),
+    });
+  }
   return packs;
 }

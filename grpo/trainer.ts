@@ -2,9 +2,9 @@
 import type { Adapter } from "../models/embedded/adapter.ts";
 import type { EmbeddedModel } from "../models/embedded/embedded.ts";
 import { adamw, type OptimizerState } from "./adamw.ts";
-import { gradientOf, packSize } from "./gradient.ts";
+import { gradientOf } from "./gradient.ts";
 import type { Episode, Group } from "./groups.ts";
-import { type Pack, pack, sequencesOf } from "./packing.ts";
+import { type Pack, pack, packSize, sequencesOf } from "./packing.ts";
 import type { TrainSettings } from "./settings.ts";
 import { Health, stepsOf, type UpdateReport } from "./update.ts";
 
@@ -25,13 +25,14 @@ export async function train(
   const { architecture } = model.base;
   const steps = stepsOf(groups, settings, settings.seed);
   const health = new Health(settings, version, settings.cycle);
+  const size = packSize(architecture, architecture.layers - adapter.firstLayer);
   const packed = new Map<Group[], Pack[]>();
   let tokens = 0;
   for (const [step, batch] of steps.entries()) {
     onProgress(step, steps.length);
     const sequences = () =>
       batch.flatMap(({ episodes }) => episodes).flatMap((episode) => sequencesOf(episode, model.tokenizer));
-    const packs = packed.get(batch) ?? pack(sequences(), packSize(architecture, adapter), architecture);
+    const packs = packed.get(batch) ?? pack(sequences(), size, architecture);
     if (settings.epochs > 1) packed.set(batch, packs);
     if (packs.length === 0) continue;
     const { loss, gradients, logprobs } = await gradientOf(model, adapter, packs, settings);
@@ -43,7 +44,7 @@ export async function train(
     for (const entry of logRatios) health.see(...entry);
     health.endStep(loss);
     adamw(adapter.weights, gradients, optimizer, settings.learningRate);
-    tokens += packs.reduce((sum, { layout }) => sum + layout.tokens.length, 0);
+    tokens += packs.reduce((sum, { nodes }) => sum + nodes.length, 0);
   }
   return health.report(groups, tokens);
 }

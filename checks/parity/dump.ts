@@ -68,7 +68,8 @@ const gaps = fresh
 
 // Stale behaviour log-probs make the clip bite on both sides.
 for (const term of sampled.keys()) term.behaviourLogprob += 0.8 * (random() - 0.5);
-const packed = await gradientOf(model, adapter, pack(sequences, 4096, architecture), settings);
+// Small packs, so that the gradient also crosses from one to another.
+const packed = await gradientOf(model, adapter, pack(sequences, 100, architecture), settings);
 const alone = sequences.flatMap((sequence) => pack([sequence], 4096, architecture));
 const unpacked = await gradientOf(model, adapter, alone, settings);
 

@@ -2,74 +2,70 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { fused } from "../onnx/recorder.ts";
 import type { Architecture } from "./architecture.ts";
-import type { Layout } from "./layout.ts";
+import { type Layout, pastLength } from "./layout.ts";
 import { withGradient } from "./operations.ts";
 
-/** Keys or values, as [tokens × kvHeads, headSize]: two tensors a layer. */
+/** Keys or values, as [tokens, kvHeads × headSize]: two tensors a layer. */
 export type KeyValues = tf.Tensor[];
 
-/** A layout as the tensors that all layers share. */
+/** A layout as the tensors that all layers share. A head of key k is number k × kvHeads + head. */
 export interface Blocks {
-  /** [blocks, kvHeads, n]: the rows of the cache, and of this pass's keys, that each block copies. */
-  cached: tf.Tensor;
-  fresh: tf.Tensor;
-  /** [blocks, 1, query heads per key head × block size, cached + fresh]. */
+  /** [blocks, kvHeads, width]: the heads that each block copies. */
+  heads: tf.Tensor;
   mask: tf.Tensor;
-  /** [n, rows × kvHeads]: where the copies of each fresh key lie. Only a gradient needs it. */
+  /** [n, keys × kvHeads]: where the copies of each head lie. Only a gradient needs it. */
   copies: tf.Tensor | null;
 }
 
-function byHead(tokens: Int32Array, blocks: number, kvHeads: number): Int32Array {
-  const width = tokens.length / blocks;
-  const indices = new Int32Array(tokens.length * kvHeads);
-  for (let at = 0; at < indices.length; at++) {
-    const list = Math.floor(at / width);
-    indices[at] = tokens[Math.floor(list / kvHeads) * width + (at % width)] * kvHeads + (list % kvHeads);
+/** Visits each head of each key of each block, with its place among all the copies. */
+function eachCopy(
+  { blocks, keys }: Layout,
+  kvHeads: number,
+  visit: (head: number, place: number) => void,
+): void {
+  const width = keys.length / blocks;
+  for (let list = 0; list < blocks * kvHeads; list++) {
+    const start = Math.floor(list / kvHeads) * width;
+    for (let i = 0; keys[start + i] >= 0; i++)
+      visit(keys[start + i] * kvHeads + (list % kvHeads), list * width + i);
   }
-  return indices;
 }
 
-/** A key with fewer copies than the most is filled up with a block's last column, which no row sees. */
-function copiesOf({ blocks, rows, used, tokens }: Layout, kvHeads: number): tf.Tensor {
-  const width = rows.length / blocks;
-  const places = Array.from(tokens, (): number[] => []);
-  for (let block = 0; block < blocks; block++) {
-    for (let i = 0; i < used[block]; i++) places[rows[block * width + i]].push(block * kvHeads * width + i);
-  }
-  const most = places.reduce((count, { length }) => Math.max(count, length), 0);
-  const table = new Int32Array(most * tokens.length * kvHeads).fill(width - 1);
-  for (const [row, own] of places.entries()) {
-    for (const [copy, place] of own.entries()) {
-      for (let head = 0; head < kvHeads; head++)
-        table[(copy * tokens.length + row) * kvHeads + head] = place + head * width;
-    }
-  }
-  return tf.tensor(table, [most, tokens.length * kvHeads]);
+/** A head with fewer copies than the most is filled up with a place of padding, whose gradient is 0. */
+function copiesOf(layout: Layout, kvHeads: number): tf.Tensor {
+  const counts = new Int32Array((layout.tokens.length + pastLength(layout)) * kvHeads);
+  eachCopy(layout, kvHeads, (head) => counts[head]++);
+  const most = counts.reduce((a, b) => Math.max(a, b));
+  const table = new Int32Array(most * counts.length).fill(layout.keys.length / layout.blocks - 1);
+  eachCopy(layout, kvHeads, (head, place) => {
+    table[--counts[head] * counts.length + head] = place;
+  });
+  return tf.tensor(table, [most, counts.length]);
 }
 
 export function blocksOf({ kvHeads }: Architecture, layout: Layout): Blocks {
-  const { blocks, slots, rows, mask } = layout;
-  const [cached, fresh] = [slots, rows].map((tokens) =>
-    tf.tensor(byHead(tokens, blocks, kvHeads), [blocks, kvHeads, tokens.length / blocks]),
-  );
-  const width = (slots.length + rows.length) / blocks;
+  const { blocks, keys, mask } = layout;
+  const width = keys.length / blocks;
+  const heads = new Int32Array(keys.length * kvHeads);
+  eachCopy(layout, kvHeads, (head, place) => {
+    heads[place] = head;
+  });
   return {
-    cached,
-    fresh,
-    mask: tf.tensor(mask, [blocks, 1, mask.length / blocks / width, width]),
+    heads: tf.tensor(heads, [blocks, kvHeads, width]),
+    mask: tf.tensor(mask, [blocks, 1, mask.length / keys.length, width]),
     copies: tf.engine().isTapeOn() ? copiesOf(layout, kvHeads) : null,
   };
 }
 
 /** Summing a key's copies in a fixed order is faster than a scatter, and gives the same bits each time. */
-function spread(own: tf.Tensor, { fresh, copies }: Blocks): tf.Tensor {
+function spread(all: tf.Tensor, { heads, copies }: Blocks): tf.Tensor {
   return withGradient(
-    [own],
+    [all],
     (save) => {
       save([copies as tf.Tensor]);
-      return tf.gather(own, fresh);
+      return tf.gather(all, heads);
     },
-    (gradient, [places]) => [tf.sum(tf.gather(tf.reshape(gradient, [fresh.size, -1]), places), 0)],
+    (gradient, [places]) => [tf.sum(tf.gather(tf.reshape(gradient, [heads.size, -1]), places), 0)],
   );
 }
 
@@ -105,12 +101,11 @@ function mix(queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor, mask: tf.Te
 }
 
 /** Gives [rows, heads × headSize]. The query heads that share a key head become extra rows of one product. */
-export function attend(queries: tf.Tensor, own: KeyValues, blocks: Blocks, past?: KeyValues): tf.Tensor {
-  const [count, kvHeads] = blocks.fresh.shape;
-  const headSize = own[0].shape[1] as number;
-  const rows = own[0].shape[0] / kvHeads;
+export function attend(queries: tf.Tensor, own: KeyValues, past: KeyValues, blocks: Blocks): tf.Tensor {
+  const [count, kvHeads] = blocks.heads.shape;
+  const [rows, headSize] = [own[0].shape[0], (own[0].shape[1] as number) / kvHeads];
   const [keys, values] = own.map((y, i) =>
-    past ? tf.concat([tf.gather(past[i], blocks.cached), spread(y, blocks)], 2) : spread(y, blocks),
+    spread(tf.reshape(tf.concat([y, past[i]]), [-1, headSize]), blocks),
   );
   const swapped = (y: tf.Tensor, first: number, second: number): tf.Tensor =>
     tf.transpose(tf.reshape(y, [count, first, second, -1]), [0, 2, 1, 3]);

@@ -2,7 +2,7 @@
 import * as tf from "@tensorflow/tfjs-core";
 import { evaluate } from "../onnx/evaluate.ts";
 import type { Architecture } from "./architecture.ts";
-import { layOut } from "./layout.ts";
+import { layOut, pastLength } from "./layout.ts";
 import { decode, embed, type Network } from "./transformer.ts";
 import { descendants, TokenNode } from "./tree.ts";
 
@@ -74,16 +74,19 @@ export class Cache {
     const nodes = missing.slice(0, Math.ceil(missing.length / Math.ceil(missing.length / PASS_TOKENS)));
     if (this.#free.length < nodes.length) this.sweep(wanted);
     const { layers, kvHeads, headSize, hidden } = this.architecture;
-    const layout = layOut(nodes, this.architecture, true);
+    const layout = layOut(nodes, this.architecture);
+    const width = kvHeads * headSize;
+    const pastSlots = Int32Array.from({ length: pastLength(layout) }, (_, i) => layout.past[i]?.slot ?? 0);
     // The last row is there so that the list is never empty.
     const only = [...nodes.keys()].filter((row) => ends.has(nodes[row]) || row === nodes.length - 1);
     const [states, ...keyValues] = await evaluate(net.device, () => {
       // A GPU or an eager backend copies what it is given, so the unused end of the pool stays out.
-      const used = (layout.slots.reduce((a, b) => Math.max(a, b)) + 1) * kvHeads;
-      const cache = this.#keyValues.map((pool) =>
-        tf.tensor(pool.subarray(0, used * headSize), [used, headSize]),
+      const used = pastSlots.reduce((a, b) => Math.max(a, b)) + 1;
+      const indices = tf.tensor(pastSlots);
+      const past = this.#keyValues.map((pool) =>
+        tf.gather(tf.tensor(pool.subarray(0, used * width), [used, width]), indices),
       );
-      const decoded = decode(net, layout, embed(net, layout), { to: layers, cache, only });
+      const decoded = decode(net, layout, embed(net, layout), { to: layers, past, only });
       return [decoded.states, ...decoded.keyValues];
     });
     const slots = nodes.map((node) => {
@@ -98,15 +101,14 @@ export class Cache {
       only.map((row) => slots[row]),
       hidden,
     );
-    for (const [i, pool] of this.#keyValues.entries())
-      copyRows(keyValues[i], pool, slots, kvHeads * headSize);
+    for (const [i, pool] of this.#keyValues.entries()) copyRows(keyValues[i], pool, slots, width);
     return nodes.length === missing.length;
   }
 
-  /** One row for each node, and zeros up to `rows`. */
-  statesOf(nodes: TokenNode[], rows = nodes.length): Float32Array {
+  /** One row for each node. */
+  statesOf(nodes: TokenNode[]): Float32Array {
     const { hidden } = this.architecture;
-    const states = new Float32Array(rows * hidden);
+    const states = new Float32Array(nodes.length * hidden);
     for (const [row, { slot }] of nodes.entries())
       states.set(this.#states.subarray(slot * hidden, (slot + 1) * hidden), row * hidden);
     return states;

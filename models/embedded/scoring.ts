@@ -1,7 +1,6 @@
 /** Log-probs of given tokens, as the sampler would have computed them, in a form that has gradients. */
 import * as tf from "@tensorflow/tfjs-core";
-import type { Layout } from "./layout.ts";
-import { type Choice, decode, logits, type Network } from "./transformer.ts";
+import { type Choice, logits, type Network } from "./transformer.ts";
 
 export interface Target extends Choice {
   /** The row of the token before it, from whose state it is predicted. */
@@ -47,12 +46,8 @@ function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): Scores 
   };
 }
 
-/** Runs the layers from `from` up on their `input`, and scores the targets. */
-export function score(net: Network, layout: Layout, input: tf.Tensor, from: number, all: Target[]): Scores {
-  const only = [...new Set(all.map(({ row }) => row))];
-  const rowOf = new Map(only.map((row, i) => [row, i]));
-  const targets = all.map((target) => ({ ...target, row: rowOf.get(target.row) as number }));
-  const { states } = decode(net, layout, input, { from, only });
+/** `states` are the last layer's. */
+export function score(net: Network, states: tf.Tensor, targets: Target[]): Scores {
   const kinds = [targets.filter(({ allowed }) => allowed), targets.filter(({ allowed }) => !allowed)];
   const parts = kinds.filter((kind) => kind.length > 0).map((kind) => scoreAlike(net, states, kind));
   const placeOf = new Map(kinds.flat().map((target, i) => [target, i]));

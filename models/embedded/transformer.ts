@@ -62,16 +62,16 @@ function attention(
   module: string,
   x: tf.Tensor,
   { angles, blocks }: { angles: Angles; blocks: Blocks },
-  past?: KeyValues,
+  past: KeyValues,
 ): tf.Tensor[] {
-  const byHead = (y: tf.Tensor): tf.Tensor => tf.reshape(y, [-1, net.architecture.headSize]);
   const rotated = (name: string): tf.Tensor => {
     let y = linear(net, `${module}.${name}_proj`, x);
-    if (weight(net, `${module}.${name}_norm`)) y = norm(net, `${module}.${name}_norm`, byHead(y));
+    if (weight(net, `${module}.${name}_norm`))
+      y = norm(net, `${module}.${name}_norm`, tf.reshape(y, [-1, net.architecture.headSize]));
     return rotate(tf.reshape(y, [1, x.shape[0], -1]), angles);
   };
-  const own = [rotated("k"), linear(net, `${module}.v_proj`, x)].map(byHead);
-  return [attend(rotated("q"), own, blocks, past), ...own];
+  const own = [tf.reshape(rotated("k"), [x.shape[0], -1]), linear(net, `${module}.v_proj`, x)];
+  return [attend(rotated("q"), own, past, blocks), ...own];
 }
 
 function feedForward(net: Network, module: string, x: tf.Tensor): tf.Tensor {
@@ -86,7 +86,8 @@ export function embed(net: Network, layout: Layout): tf.Tensor {
 interface Span {
   from?: number;
   to?: number;
-  cache?: KeyValues;
+  /** Those of the layout's past, from the first of these layers on. */
+  past: KeyValues;
   /** The rows whose states are wanted. For the others, the last layer gives only keys and values. */
   only?: number[];
 }
@@ -96,7 +97,7 @@ export function decode(
   net: Network,
   layout: Layout,
   input: tf.Tensor,
-  { from = 0, to = net.architecture.layers, cache, only }: Span,
+  { from = 0, to = net.architecture.layers, past, only }: Span,
 ): { states: tf.Tensor; keyValues: KeyValues } {
   const pass = {
     angles: anglesOf(net.architecture, layout.positions),
@@ -108,7 +109,7 @@ export function decode(
   for (let i = from; i < to; i++) {
     const layer = `model.layers.${i}`;
     const normed = norm(net, `${layer}.input_layernorm`, states);
-    let [mixed, ...own] = attention(net, `${layer}.self_attn`, normed, pass, cache?.slice(2 * i, 2 * i + 2));
+    let [mixed, ...own] = attention(net, `${layer}.self_attn`, normed, pass, past.slice(keyValues.length));
     keyValues.push(...own);
     if (i === to - 1) [states, mixed] = [states, mixed].map(wanted);
     states = tf.add(states, linear(net, `${layer}.self_attn.o_proj`, mixed));

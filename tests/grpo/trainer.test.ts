@@ -54,9 +54,9 @@ test("packed and unpacked batches give the same gradient, for far fewer tokens",
   const { model, adapter, sequences, architecture } = await sampled();
   const alone = sequences.flatMap((sequence) => pack([sequence], 4096, architecture));
   const unpacked = await gradientOf(model, adapter, alone, SETTINGS);
-  const tokens = (packs) => packs.reduce((sum, { layout }) => sum + layout.tokens.length, 0);
+  const tokens = (packs) => packs.reduce((sum, { nodes }) => sum + nodes.length, 0);
   expect(tokens(pack(sequences, 4096, architecture))).toBeLessThan(tokens(alone) / 5);
-  const property = fc.asyncProperty(fc.integer({ min: 50, max: 600 }), async (size) => {
+  const property = fc.asyncProperty(fc.integer({ min: 15, max: 300 }), async (size) => {
     const packed = await gradientOf(model, adapter, pack(sequences, size, architecture), SETTINGS);
     expect(relativeError(packed, unpacked)).toBeLessThan(1e-4);
   });
@@ -70,15 +70,29 @@ test("the same batch gives the same gradient, bit for bit", async () => {
   for (let run = 0; run < 3; run++) expect(relativeError(await gradient(), first)).toBe(0);
 });
 
-test("going backward a layer at a time gives the same gradient", async () => {
-  const { model, adapter, sequences, architecture } = await sampled(3);
-  const packs = pack(sequences, 4096, architecture);
-  const [whole, layered] = [
-    await gradientOf(model, adapter, packs, SETTINGS),
-    await gradientOf(model, adapter, packs, SETTINGS, 1),
-  ];
-  expect(relativeError(layered, whole)).toBeLessThan(1e-5);
-  expect(layered.loss).toBeCloseTo(whole.loss, 5);
+test("any tree, cut anywhere, gives the gradient of one pass, and runs each token once", async () => {
+  const { model, adapter, architecture } = await sampled(0);
+  const rows = fc.array(fc.array(fc.integer({ min: 3, max: 4 }), { minLength: 1, maxLength: 14 }), {
+    minLength: 1,
+    maxLength: 6,
+  });
+  const property = fc.asyncProperty(rows, fc.integer({ min: 1, max: 12 }), async (all, size) => {
+    const sequences = all.map((ids, i) => {
+      const term = { token: 5, allowed: [5, 6], temperature: 1, behaviourLogprob: -0.7 };
+      return { ids, terms: [{ ...term, after: ids.length - 1, episode: { advantage: Math.cos(i) } }] };
+    });
+    const [whole, cut] = [4096, size].map((limit) => pack(sequences, limit, architecture));
+    expect(cut.flatMap(({ nodes }) => nodes)).toHaveLength(whole.flatMap(({ nodes }) => nodes).length);
+    expect(Math.max(...cut.map(({ nodes }) => nodes.length))).toBeLessThanOrEqual(size);
+    const settings = { ...SETTINGS, clip: 9, kl: 0.5 };
+    const [one, many] = [
+      await gradientOf(model, adapter, whole, settings),
+      await gradientOf(model, adapter, cut, settings),
+    ];
+    expect(relativeError(many, one)).toBeLessThan(1e-4);
+    expect(many.logprobs).toEqual(one.logprobs.map((logprob) => expect.closeTo(logprob, 4)));
+  });
+  await fc.assert(property, { seed: 1, numRuns: 12 });
 });
 
 test("a sequence ratio spans the packs of an episode, and KL pulls towards the base model", async () => {
@@ -88,7 +102,7 @@ test("a sequence ratio spans the packs of an episode, and KL pulls towards the b
   const gradient = (settings, size = 4096) =>
     gradientOf(model, adapter, pack(sequences, size, architecture), { ...SETTINGS, ...settings });
   const whole = await gradient({ ratio: "sequence" });
-  expect(relativeError(await gradient({ ratio: "sequence" }, 1), whole)).toBeLessThan(1e-4);
+  expect(relativeError(await gradient({ ratio: "sequence" }, 30), whole)).toBeLessThan(1e-4);
   expect(relativeError(await gradient({}), whole)).toBeGreaterThan(0.01);
   const penalty = async () => (await gradient({ kl: 1 })).loss - (await gradient({})).loss;
   expect(await penalty()).toBeGreaterThan(1e-3);
@@ -98,7 +112,7 @@ test("a sequence ratio spans the packs of an episode, and KL pulls towards the b
 
 test("the recorded backend gives the gradient of TensorFlow.js's own, and that of finite differences", async () => {
   const { folder, model, adapter, sequences, architecture } = await sampled(3);
-  const gradient = (of) => gradientOf(of, adapter, pack(sequences, 4096, architecture), SETTINGS);
+  const gradient = (of) => gradientOf(of, adapter, pack(sequences, 100, architecture), SETTINGS);
   const recorded = await gradient(model);
 
   const moved = async (step) => {

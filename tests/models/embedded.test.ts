@@ -65,6 +65,14 @@ describe("sampling", () => {
     ]);
   });
 
+  test("a prompt that ends inside a cached one gets the reply that it would get alone", async () => {
+    const short = ask("Hello", { seed: 3 });
+    const reply = { role: "assistant", content: "Hi" };
+    const [warm, cold] = [await serve(), await serve()];
+    await warm.generate({ ...short, messages: [...short.messages, reply, ...short.messages] });
+    expectSame([await warm.generate(short)], [await cold.generate(short)]);
+  });
+
   test("versions that are served side by side never share a cache", async () => {
     const model = await EmbeddedModel.load(tinyModel());
     const adapter = freshAdapter(model.base.architecture, 4, 3, 0);
