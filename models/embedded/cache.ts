@@ -1,4 +1,4 @@
-/** The KV cache: a fixed pool of slots, owned by the nodes of one token tree. */
+/** The KV cache: a fixed pool of slots, owned by the nodes of a token tree. */
 import * as tf from "@tensorflow/tfjs-core";
 import { evaluate } from "../onnx/evaluate.ts";
 import type { Architecture } from "./architecture.ts";
@@ -22,7 +22,9 @@ function copyRows(from: Float32Array, to: Float32Array, slots: number[], width: 
 
 export class Cache {
   readonly capacity: number;
-  readonly root = new TokenNode();
+  root = new TokenNode();
+  /** The tree of the weights that ran before: a gate goes back and forth between two models. */
+  #aside = new TokenNode();
   readonly #keyValues: Float32Array[];
   /** The last layer's output for each slot, from which the next token is chosen. */
   readonly #states: Float32Array;
@@ -45,9 +47,15 @@ export class Cache {
     this.#free = Array.from({ length: this.capacity }, (_, i) => this.capacity - 1 - i);
   }
 
+  /** Sets the tree aside, and goes on with the one that was aside, or with an empty one. */
+  swap(isBack: boolean): void {
+    if (!isBack) this.#sweep(this.#aside, () => false);
+    [this.root, this.#aside] = [this.#aside, this.root];
+  }
+
   /** Forgets every node that `keep` refuses. It must accept the ancestors of those it accepts. */
-  sweep(keep: (node: TokenNode) => boolean): void {
-    for (const node of descendants(this.root)) {
+  #sweep(root: TokenNode, keep: (node: TokenNode) => boolean): void {
+    for (const node of descendants(root)) {
       if (keep(node)) continue;
       if (node.slot >= 0) this.#free.push(node.slot);
       node.parent?.children.delete(node.token);
@@ -72,7 +80,9 @@ export class Cache {
     const missing = descendants(this.root, wanted).filter((node) => node.slot < 0);
     if (missing.length === 0) return true;
     const nodes = missing.slice(0, Math.ceil(missing.length / Math.ceil(missing.length / PASS_TOKENS)));
-    if (this.#free.length < nodes.length) this.sweep(wanted);
+    // What is aside goes first, so it never changes what this tree keeps, nor with that its rounding.
+    if (this.#free.length < nodes.length) this.#sweep(this.#aside, () => false);
+    if (this.#free.length < nodes.length) this.#sweep(this.root, wanted);
     const { layers, kvHeads, headSize, hidden } = this.architecture;
     const layout = layOut(nodes, this.architecture);
     const width = kvHeads * headSize;

@@ -51,8 +51,9 @@ export class Sampler {
   readonly #active = new Set<Job>();
   /** How many active jobs run through each node. These nodes stay in the cache. */
   readonly #pins = new Map<TokenNode, number>();
-  /** The weights that the cache was filled with. */
+  /** The weights that filled the cache's tree, and the one that it has aside. */
   #net: Network | null = null;
+  #before: Network | null = null;
   #merged: Network | null = null;
   #running = false;
 
@@ -119,9 +120,9 @@ export class Sampler {
       const job = this.#waiting[0];
       if (job.net !== this.#net) {
         if (this.#active.size > 0) return;
-        this.cache.sweep(() => false);
+        this.cache.swap(job.net === this.#before);
         if (this.#merged) release(this.#merged, this.#net as Network);
-        [this.#net, this.#merged] = [job.net, null];
+        [this.#before, this.#net, this.#merged] = [this.#net, job.net, null];
       }
       job.node = this.cache.root.extend(job.prompt);
       this.#pin(job.node, 1);

@@ -81,6 +81,13 @@ describe("sampling", () => {
     const apart = [await base.generate(requests[0]), await adapted.generate(requests[0])];
     expect(apart[0].logprobs).not.toEqual(apart[1].logprobs);
     expectSame(await Promise.all([base.generate(requests[0]), adapted.generate(requests[0])]), apart);
+    expectSame([await model.serve("third", null).generate(requests[0])], [apart[0]]);
+  });
+
+  test("what another version left in the cache changes no bit of a reply", async () => {
+    const model = await EmbeddedModel.load(tinyModel(), { cacheTokens: 200 });
+    const replies = () => Promise.all(requests.map(model.serve("base", null).generate));
+    expect(await replies()).toEqual(await replies());
   });
 
   test("a prompt beyond the context is refused, not cut", async () => {
