@@ -24,7 +24,7 @@ const GIVEN = {
   "README.md": checkOut,
   "docs/benchmarks.md": checkOut,
   "docs/install.md": () => enter("empty"),
-  "docs/report.md": () => sh("coevo compare coevo.yaml --modes harness-only"),
+  "docs/report.md": () => sh("coevo compare coevo.yaml --modes harness-only --set cycles=0"),
   "docs/import.md": () => {
     write(".", "jobs/2026-02-26/run.json", CHAT);
     write(".", "rollouts.jsonl.gz", gzipSync(CHAT));

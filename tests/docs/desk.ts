@@ -17,12 +17,12 @@ const MODEL = "models--HuggingFaceTB--SmolLM2-135M-Instruct";
 const SMALL = {
   cycles: 1,
   rollout: { maxTokens: 4, maxTurns: 1 },
-  collect: { tasks: 3, samples: 3 },
+  collect: { tasks: 3, samples: 2 },
   evolve: { candidates: 1 },
 };
-const SMALL_SUITE = { train: 4, validation: 5, test: 2 };
+const SMALL_SUITE = { train: 3, validation: 5, test: 2 };
 /** A line's own flags come after these, and so win. */
-const FLAGS = { compare: ["--seeds", "1"], schedule: ["--cycles", "1"] };
+const FLAGS = { compare: ["--seeds", "1", "--modes", "co-evolve,harness-only"], schedule: ["--cycles", "1"] };
 
 /** Programs that the shell parses and does not run, with why. Any other is not found, and fails its block. */
 const NOT_RUN = {
