@@ -8,6 +8,8 @@ export interface World {
   tasks?: number;
   /** Characters of each prompt. All have the same length, as padded or cut ones do. */
   prompt?: number;
+  /** Characters that all prompts start with, besides. */
+  preamble?: number;
   turns?: number;
   tools?: number;
   /** Entries each of memory, demonstrations and lessons. */
@@ -45,14 +47,17 @@ function memoryOf(count: number): Record<string, string> {
 
 /** Writes a config, its tasks and its harness, and gives the config's path. */
 export function writeWorld(root: string, world: World): string {
-  const { tasks = 100, prompt = 200, tools = 1, remembered, meta } = world;
+  const { tasks = 100, prompt = 200, preamble = 0, tools = 1, remembered, meta } = world;
   const harness = {
     "system.md": "Read every page, then answer.",
     ...(remembered && memoryOf(remembered)),
     ...(tools > 1 && { "processors/filter-tools.yaml": `count: ${tools}` }),
   };
   const splits = ["train", "train", "train", "validation", "test"];
-  const rows = Array.from({ length: tasks }, (_, i) => `t${i},${splits[i % 5]},${textOf(prompt, "task", i)}`);
+  const rows = Array.from(
+    { length: tasks },
+    (_, i) => `t${i},${splits[i % 5]},${"a".repeat(preamble)}${textOf(prompt, "task", i)}`,
+  );
   const config = {
     tasks: { file: "tasks.csv", module: "environment.ts" },
     harness: "harness",

@@ -15,10 +15,14 @@ const CASES: Record<string, (n: number) => World> = {
   "1,000 tasks, meta-agent": (n) => ({ tasks: 1000 * n, meta: true, config: { mode: "harness-only" } }),
   "10 kB prompts": (n) => ({ prompt: 10_000 * n }),
   "10 kB prompts, meta-agent": (n) => ({ prompt: 10_000 * n, meta: true, config: { mode: "harness-only" } }),
-  "200 prompts of 20 kB": (n) => ({ tasks: 200 * n, prompt: 20_000, config: { mode: "frozen", cycles: 0 } }),
+  "200 alike 20 kB prompts": (n) => ({
+    tasks: 200 * n,
+    preamble: 20_000,
+    config: { mode: "frozen", cycles: 0 },
+  }),
   "5 turns": (n) => ({ turns: 5 * n }),
-  "100 tasks of 50 turns": (n) => ({
-    tasks: 100 * n,
+  "40 tasks of 50 turns": (n) => ({
+    tasks: 40 * n,
     turns: 50,
     config: { mode: "frozen", rollout: { maxTurns: 50, concurrency: 16 } },
   }),
