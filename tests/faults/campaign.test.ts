@@ -104,15 +104,19 @@ test.each([
 });
 
 test("a key that the trainer prints reaches no file", async () => {
-  const run = ["sh", write(scratch(), "train.sh", 'echo "batch $COEVO_BATCH, key $TEST_KEY"; exit 1')];
+  const run = [
+    "sh",
+    write(scratch(), "train.sh", 'echo "batch $COEVO_BATCH, key $GATEWAY, $HF_TOKEN"; exit 1'),
+  ];
   const { dir, config } = campaignAt((await startServer("vllm")).url, { run }, { cycles: 1 });
-  vi.stubEnv("TEST_KEY", KEY);
+  // One is known from the config, and one by its name.
+  vi.stubEnv("GATEWAY", KEY).stubEnv("HF_TOKEN", "hf_the_trainers_own");
   onTestFinished(() => void vi.unstubAllEnvs());
-  config.policy.apiKeyEnv = "TEST_KEY";
+  config.policy.apiKeyEnv = "GATEWAY";
   await expect(runCampaign(config, { dir })).rejects.toThrow(/The trainer failed/);
   const buffer = await openBuffer(dir);
   const stored = await everything({ dir, query: (sql) => buffer.query(sql) });
-  expect(stored.includes("batch, key ")).toBe(true);
+  expect(/batch, key .*/.exec(stored)[0]).toBe("batch, key [redacted], [redacted]");
   expect(stored.includes(KEY)).toBe(false);
 });
 
