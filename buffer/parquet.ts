@@ -1,5 +1,5 @@
 /** JavaScript rows to Parquet, through DuckDB. */
-import { mkdtemp, rename, rm } from "node:fs/promises";
+import { mkdtemp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { DuckDBConnection, DuckDBType } from "@duckdb/node-api";
 import duckdb from "@duckdb/node-bindings";
@@ -43,7 +43,7 @@ export function registerScan(
   connection.registerTableFunction(scan);
 }
 
-/** The same rows give the same bytes. Only one page is in memory at a time. */
+/** The same rows give the same bytes. Only a few pages are in memory at a time. */
 export async function writeParquet(
   path: string,
   columns: Columns,
@@ -53,18 +53,19 @@ export async function writeParquet(
   try {
     await connected(database, async (connection) => {
       await connection.run("SET threads = 1");
-      const copy = (source: string, target: string): Promise<unknown> =>
-        connection.run(
-          `COPY (FROM ${source}) TO ${literal(target)} (FORMAT parquet, COMPRESSION snappy, ROW_GROUP_SIZE 2048)`,
-        );
-      let page: object[] = [];
+      const copy = (source: string, target: string, options: string): Promise<unknown> =>
+        connection.run(`COPY (FROM ${source}) TO ${literal(target)} (FORMAT parquet, ${options})`);
+      let [page, fewest]: [object[], number] = [[], Number.POSITIVE_INFINITY];
       registerScan(connection, "page", columns, () => page);
       const parts: string[] = [];
-      for await (page of pages) {
+      for await (const next of pages) {
+        // The last page may be short for another reason than that its rows are long.
+        fewest = Math.min(fewest, page.length || next.length);
+        page = next;
         parts.push(join(folder, `${parts.length}.parquet`));
-        await copy("page(0)", parts[parts.length - 1]);
+        await copy("page(0)", parts[parts.length - 1], "COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 0");
       }
-      await (parts.length === 1 ? rename(parts[0], path) : copy(parquetOf(parts), path));
+      await copy(parquetOf(parts), path, `COMPRESSION snappy, ROW_GROUP_SIZE ${4 * Math.max(1, fewest)}`);
     });
   } finally {
     database.closeSync();

@@ -58,11 +58,14 @@ export async function* scan(
     await reader.session(async (connection) => {
       await reader.check(connection, joined(`(${ranked})`));
       await connection.run(`COPY (${ranked}) TO ${literal(chosen)}`);
-      // Each thread holds rows until it flushes them, and each range until they fill a row group.
-      await connection.run(`SET partitioned_write_flush_threshold = ${rowsOf(16e6)}`);
+      // Rows wait in memory until their range has enough to flush. With more threads they pile up without bound.
+      const held = rowsOf(2e6);
+      await connection.run(`SET partitioned_write_flush_threshold = ${held}; SET threads = 1`);
       const rows = `SELECT *, chosen.range AS range FROM (${joined(parquetOf([chosen]))})`;
-      const options = `PARTITION_BY (range), ROW_GROUP_SIZE ${rowsOf(2e6)}, DICTIONARY_SIZE_LIMIT 0`;
-      await connection.run(`COPY (${rows}) TO ${literal(ranges)} (FORMAT parquet, ${options})`);
+      const options = `FORMAT parquet, PARTITION_BY (range), ROW_GROUP_SIZE ${held}, DICTIONARY_SIZE_LIMIT 0`;
+      await connection
+        .run(`COPY (${rows}) TO ${literal(ranges)} (${options})`)
+        .finally(() => connection.run("RESET threads"));
     });
     for (const range of (await readdir(ranges)).sort((a, b) => a.localeCompare(b, "en", { numeric: true }))) {
       yield* sorted(parquetOf((await readdir(join(ranges, range))).map((file) => join(ranges, range, file))));

@@ -55,11 +55,14 @@ export function campaignStatus(dir: string): Promise<CampaignStatus> {
   return withCampaign(dir, async (buffer, { cycles: planned, fixed }) => {
     const ofRun = await standingOfRun(dir);
     const scheduler = await observe(dir, "schedule");
-    const cycles = await buffer.records("cycles");
-    const [{ trajectories }] = await buffer.query<{ trajectories: number }>(
-      "SELECT count(*) AS trajectories FROM trajectories",
-    );
-    const waiting = (await buffer.records("candidates", "approval = 'waiting'")).at(0)?.id ?? null;
+    const [cycles, [{ trajectories }], [candidate], usage, outlook] = await Promise.all([
+      buffer.records("cycles"),
+      buffer.query<{ trajectories: number }>("SELECT count(*) AS trajectories FROM trajectories"),
+      buffer.records("candidates", "approval = 'waiting'"),
+      readUsage(buffer),
+      savedConfig(dir).then((config) => outlookOf(buffer, config)),
+    ]);
+    const waiting = candidate?.id ?? null;
     function atRest(): Standing {
       if (scheduler.state && !scheduler.isAlive) return { state: "killed" };
       if (waiting) return { state: "waiting", waitingFor: "approval" };
@@ -75,8 +78,8 @@ export function campaignStatus(dir: string): Promise<CampaignStatus> {
       cycles,
       waiting,
       schedule: scheduler.isAlive ? scheduler.state : null,
-      usage: await readUsage(buffer),
-      ...(await outlookOf(buffer, await savedConfig(dir))),
+      usage,
+      ...outlook,
     };
   });
 }

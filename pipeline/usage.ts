@@ -40,7 +40,6 @@ export async function recordUsage({ buffer, config }: Campaign, cycle: number): 
 export function readUsage(buffer: ReplayBuffer, cycle?: number): Promise<Usage[]> {
   return buffer.query<Usage>(
     `SELECT role, sum(calls) AS calls, ${TOKENS}, sum(cost) AS cost FROM usage SEMI JOIN cycles USING (cycle)
-     WHERE $cycle IN (cycle, -1) GROUP BY role ORDER BY role <> 'policy', role`,
-    { cycle: cycle ?? -1 },
+     WHERE ${cycle === undefined ? "true" : `cycle = ${cycle}`} GROUP BY role ORDER BY role <> 'policy', role`,
   );
 }

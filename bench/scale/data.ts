@@ -77,7 +77,7 @@ const CASES: Case[] = [
   ["tasks", 1000, (dir, n) => campaignOf(dir, 1, 2 * n), { status: on("status"), ...EPISODES }],
   ["turns", 5, (dir, n) => campaignOf(dir, 1, 400, (id) => episodeOf(id, n)), EPISODES],
   ["prompt tokens", 3000, (dir, n) => campaignOf(dir, 1, 400, (id) => longPrompt(id, n)), EPISODES],
-  ["cycles", 30, campaignOf, RECORD_READERS],
+  ["cycles", 20, campaignOf, RECORD_READERS],
   ...Object.keys(RECORDS).map(
     (format): Case => [
       "MB",

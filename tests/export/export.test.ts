@@ -203,6 +203,16 @@ test("episodes that are too many to sort at once come in the same order, whole",
   expect(await read(1)).toEqual(whole);
 });
 
+test("Parquet's row groups are as small as their rows are long, so that memory does not grow with them", async () => {
+  const turns = [turn(new Int32Array(100_000), [1])];
+  const { buffer, run } = await bufferOf(["a", "b", "c", "d", "e"].flatMap((task) => pair(task, { turns })));
+  const groups = await buffer.query(
+    "SELECT DISTINCT row_group_id, row_group_num_rows AS size FROM parquet_metadata($path) ORDER BY ALL",
+    { path: (await run("parquet", "a.parquet")).out.replace("[", "[[]") },
+  );
+  expect(groups.map(({ size }) => size)).toEqual([8, 2]);
+});
+
 test("two tokenizers are never mixed", async () => {
   const { run } = await bufferOf([
     ...pair("a", { origin: "import" }),
