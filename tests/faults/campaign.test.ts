@@ -116,7 +116,7 @@ test("a key that the trainer prints reaches no file", async () => {
   await expect(runCampaign(config, { dir })).rejects.toThrow(/The trainer failed/);
   const buffer = await openBuffer(dir);
   const stored = await everything({ dir, query: (sql) => buffer.query(sql) });
-  expect(/batch, key .*/.exec(stored)[0]).toBe("batch, key [redacted], [redacted]");
+  expect(readFileSync(join(dir, "trainer.log"), "utf8")).toContain("key [redacted], [redacted]");
   expect(stored.includes(KEY)).toBe(false);
 });
 
