@@ -1,4 +1,4 @@
-# Sourced. Gives `conda_program PACKAGE` and `gguf MODEL`, which keep what they make under $cache.
+# Sourced. Gives `conda_program PACKAGE`, `to_gguf` and `gguf MODEL`, which keep what they install and make under $cache.
 cache=${COEVO_CHECKS:-${XDG_CACHE_HOME:-$HOME/.cache}/coevo-checks}
 mkdir -p "$cache"
 
@@ -8,13 +8,18 @@ conda_program() {
   echo "$cache/$1/bin"
 }
 
+# Runs to_gguf.py, in a venv of its own.
+to_gguf() {
+  [ -x "$cache/venv/bin/pip" ] || "${PYTHON:-python3}" -m venv "$cache/venv"
+  "$cache/venv/bin/pip" install -q --disable-pip-version-check gguf ml_dtypes safetensors huggingface_hub >&2
+  "$cache/venv/bin/python" checks/providers/to_gguf.py "$@" >&2
+}
+
 # Prints the path of a Hugging Face model as a 16-bit GGUF file.
 gguf() {
   local file="$cache/${1##*/}.gguf"
   if [ ! -f "$file" ]; then
-    "${PYTHON:-python3}" -m venv "$cache/venv"
-    "$cache/venv/bin/pip" install -q gguf ml_dtypes safetensors huggingface_hub >&2
-    "$cache/venv/bin/python" checks/providers/to_gguf.py "$1" "$file.partial" >&2
+    to_gguf "$1" "$file.partial"
     mv "$file.partial" "$file"
   fi
   echo "$file"

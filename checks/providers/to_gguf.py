@@ -1,6 +1,6 @@
 """Writes a SmolLM2 or SmolLM3 chat model from the Hugging Face hub or a folder as a 16-bit GGUF file.
 
-Usage: to_gguf.py MODEL OUT. conda-forge's llama.cpp comes without a converter.
+Usage: to_gguf.py MODEL OUT [f16|bf16]. conda-forge's llama.cpp comes without a converter.
 """
 
 import json
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import gguf
-import ml_dtypes  # noqa: F401  (teaches NumPy to read bfloat16)
+import ml_dtypes
 import numpy as np
 from huggingface_hub import snapshot_download
 from safetensors import safe_open
@@ -18,6 +18,10 @@ from safetensors import safe_open
 KINDS = {
     "llama": (gguf.MODEL_ARCH.LLAMA, "smollm"),
     "smollm3": (gguf.MODEL_ARCH.SMOLLM3, "smaug-bpe"),
+}
+TYPES = {
+    "f16": (np.float16, gguf.GGMLQuantizationType.F16),
+    "bf16": (ml_dtypes.bfloat16, gguf.GGMLQuantizationType.BF16),
 }
 
 
@@ -45,7 +49,7 @@ def write_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
 
 
-def main(model: str, out: str) -> None:
+def main(model: str, out: str, precision: str = "f16") -> None:
     folder = Path(model)
     if not folder.is_dir():
         folder = Path(snapshot_download(model, allow_patterns=["*.json", "*.safetensors", "*.jinja"]))
@@ -63,8 +67,9 @@ def main(model: str, out: str) -> None:
                 if "q_proj" in name or "k_proj" in name:
                     # transformers rotates row i of a head with row i + half, and llama.cpp with its neighbour.
                     weight = weight.reshape(-1, 2, half, weight.shape[1]).swapaxes(1, 2).reshape(weight.shape)
-                stored = weight if weight.ndim == 1 else weight.astype(np.float16)
-                writer.add_tensor(f"{names.get_name(name.removesuffix('.weight'))}.weight", stored)
+                dtype, kind = (np.float32, None) if weight.ndim == 1 else TYPES[precision]
+                key = f"{names.get_name(name.removesuffix('.weight'))}.weight"
+                writer.add_tensor(key, weight.astype(dtype), raw_dtype=kind)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
