@@ -4,14 +4,14 @@ import { join } from "node:path";
 
 export const ROOT = join(import.meta.dirname, "../..");
 
-export interface Block {
+interface Block {
   language: string;
   code: string;
   /** The page and line, for messages. */
   place: string;
 }
 
-export interface Page {
+interface Page {
   path: string;
   blocks: Block[];
   /** The text without its blocks. */
