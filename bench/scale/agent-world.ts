@@ -1,6 +1,8 @@
 /** Inputs of any size for the agent side, and a scripted policy that answers at once. */
+
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { randomOf } from "../../core/random.ts";
 import type { ModelReply, ModelRequest, Policy } from "../../index.ts";
 
@@ -113,6 +115,8 @@ export function scriptedPolicy({ turns = 2 }: World): Policy & { characters: num
     return randomOf(seed, version, isHelped)() < (isHelped ? 0.56 : 0.5) ? "yes" : "no";
   }
   async function generate(request: ModelRequest, version: string): Promise<ModelReply> {
+    // As any real model does, it lets timers and writes run.
+    await setImmediate();
     const characters = request.messages.reduce((sum, { content }) => sum + content.length, 0);
     const [promptTokens, completionTokens] = [characters >> 2, 4];
     policy.characters += characters;
