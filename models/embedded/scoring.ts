@@ -48,8 +48,12 @@ function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): Scores 
 
 /** `states` are the last layer's. */
 export function score(net: Network, states: tf.Tensor, targets: Target[]): Scores {
-  const kinds = [targets.filter(({ allowed }) => allowed), targets.filter(({ allowed }) => !allowed)];
-  const parts = kinds.filter((kind) => kind.length > 0).map((kind) => scoreAlike(net, states, kind));
+  // A kind that is absent has a stand-in, so that every pass is the same graph and shares its memory.
+  const kinds = [[0], null].map((allowed) => {
+    const kind = targets.filter((target) => !target.allowed === !allowed);
+    return kind.length > 0 ? kind : [{ row: 0, token: 0, allowed, temperature: 1 }];
+  });
+  const parts = kinds.map((kind) => scoreAlike(net, states, kind));
   const placeOf = new Map(kinds.flat().map((target, i) => [target, i]));
   const order = indices(targets, (target) => placeOf.get(target));
   const joined = (field: keyof Scores): tf.Tensor =>

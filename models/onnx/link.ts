@@ -19,15 +19,16 @@ export function link(outputs: tf.Tensor[]): Program {
   const feeds: Program["feeds"] = {};
   const lasting: Program["lasting"] = new Map();
   const names = new Map<Value | Step | string, string>();
+  const sizes: number[][] = [];
   const key: string[] = [];
 
-  function feed(id: Value | string, tensor: ort.Tensor): string {
+  function feed(value: Value, tensor: ort.Tensor): string {
     const name = `x${graph.inputs.length}`;
     graph.inputs.push({ name, dtype: tensor.type as "float32", shape: tensor.dims as number[] });
     feeds[name] = tensor;
-    if (typeof id !== "string" && "lasting" in id) lasting.set(name, id);
-    names.set(id, name);
-    key.push(`${tensor.type}${tensor.type === "int64" ? tensor.size : tensor.dims.length}`);
+    if ("lasting" in value) lasting.set(name, value);
+    names.set(value, name);
+    key.push(`${tensor.type}${tensor.dims.length}`);
     return name;
   }
 
@@ -43,10 +44,7 @@ export function link(outputs: tf.Tensor[]): Program {
 
   function nameOf(value: Value): string {
     if ("step" in value) return `${names.get(value.step) ?? emit(value.step)}.${value.output}`;
-    if ("sizes" in value) {
-      const id = value.sizes.join();
-      return names.get(id) ?? feed(id, new ort.Tensor("int64", value.sizes));
-    }
+    if ("sizes" in value) return `s${sizes.push(value.sizes) - 1}`;
     const { data, dtype, shape } = value;
     if (shape.length > 0) return names.get(value) ?? feed(value, new ort.Tensor(dtype, data, shape));
     const name = `${dtype}=${data[0]}`;
@@ -57,6 +55,15 @@ export function link(outputs: tf.Tensor[]): Program {
 
   for (const output of outputs) {
     graph.outputs.push({ name: nameOf(recordedValue(output)), dtype: "float32", shape: output.shape });
+  }
+  if (sizes.length > 0) {
+    // One feed holds all the sizes. Sharing those that happen to be equal would give a new graph at each coincidence.
+    const [all, lengths] = [sizes.flat(), sizes.map(({ length }) => length)];
+    const data = BigInt64Array.from(lengths, BigInt);
+    graph.constants.push({ name: "lengths", dtype: "int64", shape: [sizes.length], data });
+    const inputs = [feed({ sizes: all }, new ort.Tensor("int64", all)), "lengths"];
+    graph.nodes.unshift({ op: "Split", inputs, outputs: sizes.map((_, i) => `s${i}`), attributes: {} });
+    key.push(lengths.join());
   }
   return { graph, feeds, lasting, key: `${key.join(";")}>${graph.outputs.map(({ name }) => name)}` };
 }

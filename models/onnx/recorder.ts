@@ -180,7 +180,8 @@ kernel<tf.BatchMatMulInputs, tf.BatchMatMulAttrs>(tf.BatchMatMul, ({ a, b }, { t
   const rows = a.shape[rank - (transposeA ? 1 : 2)];
   const columns = b.shape[rank - (transposeB ? 2 : 1)];
   // One choice for the whole graph: each mixture would be a session, with an arena of its own.
-  if (rank === 2) recording.rows = Math.max(recording.rows, rows);
+  if (rank === 2)
+    recording.rows = Math.max(recording.rows, tf.engine().isTapeOn() ? Number.POSITIVE_INFINITY : rows);
   if (rank === 2 && transposeB && !transposeA && recording.rows <= FEW_ROWS) {
     const turned = node("Gemm", [v(b), v(a)], { transB: 1 });
     return tensor(node("Transpose", [turned], { perm: [1, 0] }), [rows, columns], a.dtype);

@@ -17,6 +17,8 @@ interface Session {
  * take a third of the time in page faults. So only the most recently used stay open.
  */
 const [OPEN_SESSIONS, IDLE_BYTES] = [16, 1e9];
+/** An update goes round this many others, which stay open whatever they hold. */
+const IN_ROTATION = 4;
 const sessions = new Map<string, Session>();
 
 const SESSION_OPTIONS: ort.InferenceSession.SessionOptions = {
@@ -42,7 +44,7 @@ export async function run(program: Program, device: Device): Promise<Float32Arra
   sessions.delete(key);
   let idle = [...sessions.values()].reduce((sum, { bytes }) => sum + bytes, 0);
   for (const [oldKey, old] of sessions) {
-    if (sessions.size < OPEN_SESSIONS && idle <= IDLE_BYTES) break;
+    if (sessions.size <= IN_ROTATION || (sessions.size < OPEN_SESSIONS && idle <= IDLE_BYTES)) break;
     sessions.delete(oldKey);
     idle -= old.bytes;
     await old.runtime.release();
