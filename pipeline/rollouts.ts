@@ -22,6 +22,8 @@ export interface Job {
   draw: string | number;
   /** A recorded episode's turns, to take replies from while the requests are the same. */
   replay?: Turn[];
+  /** In place of the agent's. */
+  harness?: HarnessSet;
 }
 
 type Store = Pick<Campaign["buffer"], "ids" | "read" | "append">;
@@ -70,7 +72,7 @@ export async function rollouts(
   const { config, buffer, emit, signal, executor = inProcess(campaign) } = campaign;
   const planned = jobs.map((job) => {
     const { task, sample, draw, temperature } = job;
-    const harness = harnesses.pick(task.prompt);
+    const harness = (job.harness ?? harnesses).pick(task.prompt);
     const id = idOf(config.seed, origin, draw, task.id, sample, temperature, harness.version, model.version);
     return { ...job, harness, id };
   });

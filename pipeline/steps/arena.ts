@@ -1,8 +1,10 @@
 /** Gives the gate its episodes. */
+import { setImmediate } from "node:timers/promises";
 import PQueue from "p-queue";
 import { randomOf, shuffled } from "../../core/random.ts";
 import type { Origin, Trajectory } from "../../core/types.ts";
 import type { Arena, Slot } from "../../harness/gate/trial.ts";
+import type { Model } from "../../models/model.ts";
 import { rewardRange, type Task } from "../../tasks/environment.ts";
 import { isDeterministic } from "../config.ts";
 import { type Agent, type Job, rollouts } from "../rollouts.ts";
@@ -10,6 +12,31 @@ import { type Agent, type Job, rollouts } from "../rollouts.ts";
 export interface PipelineArena extends Arena {
   /** Runs another model on the tasks and seeds of the twins. Nothing can be replayed. */
   contest(agent: Agent, twins: Trajectory[]): Promise<Trajectory[]>;
+}
+
+type Runner = (origin: Origin, model: Model, jobs: Job[]) => Promise<Trajectory[]>;
+
+/**
+ * Joins the calls that candidates make at the same moment, and runs one joint call at a time. The embedded
+ * model gets larger batches, and ones that do not depend on who reads the disk first, as its rounding would.
+ */
+function together(run: Runner): Runner {
+  const queue = new PQueue({ concurrency: 1 });
+  let open: { origin: Origin; model: Model; jobs: Job[]; episodes: Promise<Trajectory[]> } | null = null;
+  return async (origin, model, jobs) => {
+    if (open?.origin !== origin || open.model !== model) {
+      const joint: Job[] = [];
+      const episodes = queue.add(async () => {
+        await setImmediate();
+        if (open?.jobs === joint) open = null;
+        return run(origin, model, joint);
+      });
+      open = { origin, model, jobs: joint, episodes };
+    }
+    for (const job of jobs) open.jobs.push(job);
+    const end = open.jobs.length;
+    return (await open.episodes).slice(end - jobs.length, end);
+  };
 }
 
 export function arenaOf(
@@ -24,12 +51,9 @@ export function arenaOf(
   const validation = environment.tasks.filter(({ split }) => split === "validation").map(({ id }) => id);
   const [lowest, highest] = rewardRange(environment);
 
-  // The embedded model's rounding depends on its batches, so these must not depend on who reads the disk first.
-  const queue = new PQueue({
-    concurrency: config.policy.provider === "embedded" ? 1 : Number.POSITIVE_INFINITY,
-  });
-  const run = (origin: Origin, agent: Agent, jobs: Job[]): Promise<Trajectory[]> =>
-    queue.add(() => rollouts(campaign, cycle, origin, agent, jobs));
+  const apart: Runner = (origin, model, jobs) =>
+    rollouts(campaign, cycle, origin, { ...incumbent, model }, jobs);
+  const run = config.policy.provider === "embedded" ? together(apart) : apart;
 
   function jobOf({ taskId, sample }: Slot): Job {
     const task = tasks.get(taskId) as Task;
@@ -46,11 +70,16 @@ export function arenaOf(
     settings: { ...config.gate, repeats: deterministic ? 1 : config.gate.repeats },
     span: highest - lowest,
     validation: shuffled(validation, randomOf("gate", config.seed, cycle)),
-    hold: (slots) => run("gate", incumbent, slots.map(jobOf)),
+    hold: (slots) => run("gate", incumbent.model, slots.map(jobOf)),
     challenge(harness, twins) {
-      const jobs = twins.map((twin) => ({ ...jobOf(twin), replay: twin.turns }));
-      return run(twins[0]?.split === "train" ? "screen" : "gate", { ...incumbent, harness }, jobs);
+      const jobs = twins.map((twin) => ({ ...jobOf(twin), harness, replay: twin.turns }));
+      return run(twins[0]?.split === "train" ? "screen" : "gate", incumbent.model, jobs);
     },
-    contest: (agent, twins) => run("gate", agent, twins.map(jobOf)),
+    contest: ({ harness, model }, twins) =>
+      run(
+        "gate",
+        model,
+        twins.map((twin) => ({ ...jobOf(twin), harness })),
+      ),
   };
 }
