@@ -2,8 +2,7 @@
 tasks: { suite: errands, seed: 0 }
 harness: ./harnesses/errands
 policy: { provider: embedded, model: HuggingFaceTB/SmolLM2-135M-Instruct }
-cycles: 6
+cycles: 4
 rollout: { maxTokens: 24, maxTurns: 4 }
-collect: { tasks: 96 }
-train: { window: 2, groups: 96 }
+train: { window: 2, layers: 18, learningRate: 1e-3 }
 measure: { every: 2 }
