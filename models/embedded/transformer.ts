@@ -40,16 +40,22 @@ function linear(net: Network, module: string, x: tf.Tensor): tf.Tensor {
   return tf.add(y, tf.matMul(tf.mul(tf.matMul(x, a, false, true), net.lora.scale), b, false, true));
 }
 
-/** The same network with its adapter added into the weights, so that a pass costs no more than the base model's. */
-export async function merged({ lora, ...net }: Network): Promise<Network> {
-  const weights = new Map(net.weights);
-  for (const [name, base] of net.weights) {
-    const [a, b] = factorsOf(lora, name.replace(/\.weight$/, ""));
-    if (!lora || !a || !b) continue;
-    const [sum] = await evaluate(net.device, () => [tf.add(base, tf.matMul(tf.mul(b, lora.scale), a))]);
+/** A larger copy would cost more memory than the adapter's own products cost time. */
+const MAX_MERGED = 1e8;
+
+/** The same network, with its adapter added into a copy of the weights where that pays. */
+export async function merged(net: Network): Promise<Network> {
+  const adapted = [...net.weights].flatMap(([name, base]) => {
+    const [a, b] = factorsOf(net.lora, name.replace(/\.weight$/, ""));
+    return a && b ? [{ name, base, a, b }] : [];
+  });
+  if (!net.lora || adapted.reduce((sum, { base }) => sum + base.size, 0) > MAX_MERGED) return net;
+  const [weights, { scale }] = [new Map(net.weights), net.lora];
+  for (const { name, base, a, b } of adapted) {
+    const [sum] = await evaluate(net.device, () => [tf.add(base, tf.matMul(tf.mul(b, scale), a))]);
     weights.set(name, lasting(sum, base.shape));
   }
-  return { ...net, weights };
+  return { ...net, weights, lora: undefined };
 }
 
 function norm(net: Network, module: string, x: tf.Tensor): tf.Tensor {
