@@ -114,7 +114,7 @@ for (const [unit, size, make, all] of CASES) {
     for (const [name, argsOf] of commands) {
       const run = async (input: string) => measure(argsOf(input, join(await mkdtemp(`${root}/`), "out")));
       const [small, large] = [await run(inputs[0]), await run(inputs[1])];
-      console.error(`${unit}: ${name}: ${JSON.stringify([small, large])}`);
+      console.error(`${unit}: ${name}`);
       if (large.seconds > 15 * small.seconds) process.exitCode = 1;
       table.push({
         input: `${size} to ${10 * size} ${unit}`,
