@@ -5,6 +5,7 @@ import { execa } from "execa";
 import { ROOT, THREADS, timed } from "./measure.ts";
 import type { Job, Request, Run, Trie } from "./rollouts.ts";
 
+/** Turning flash attention off, or unifying the cache, was slower than the defaults. */
 const SLOTS = [8, 32];
 
 async function helper(...words: string[]): Promise<string> {
@@ -27,14 +28,7 @@ async function cpuOf(pid: number | undefined): Promise<number> {
   return (Number(fields[13]) + Number(fields[14])) / 100;
 }
 
-export async function serve(
-  program: string,
-  weights: string,
-  job: Job,
-  slots: number,
-  name: string,
-  extra: string[] = [],
-): Promise<Run> {
+async function serve(program: string, weights: string, job: Job, slots: number, name: string): Promise<Run> {
   const { episodes, stopIds, maxTokens } = job;
   const port = await helper("free_port");
   const context =
@@ -48,7 +42,6 @@ export async function serve(
         .flat()
         .map(String),
       "--log-disable",
-      ...extra,
     ],
     {
       reject: false,

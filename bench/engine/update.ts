@@ -1,6 +1,7 @@
 /** The first groups of the campaign's last update, trained again from the same adapter by coevo and by its peers. */
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { InputError } from "../../dist/core/errors.js";
 import { type Group, readGroups } from "../../dist/grpo/groups.js";
 import { rowsOf } from "../../dist/grpo/rows.js";
 import { train } from "../../dist/grpo/trainer.js";
@@ -133,9 +134,13 @@ export async function unsharedRows(bench: Bench, groups: number): Promise<Row[]>
 
 export async function gpuRows(bench: Bench, groups: number): Promise<Row[]> {
   const [work, peer] = ["GRPO update, device: gpu", "coevo on the CPU"];
-  const model = await EmbeddedModel.load(bench.model.name, { device: "gpu" }).catch((error: Error) => error);
-  if (model instanceof Error) return [[work, peer, "", "", "", "5x", `not measured: ${model.message}`]];
   console.error(work);
+  const model = await EmbeddedModel.load(bench.model.name, { device: "gpu" }).catch((error: Error) => error);
+  if (model instanceof InputError) {
+    console.error(`  ${model.message}`);
+    return [[work, peer, "", "", "", "5x", "not measured: no GPU"]];
+  }
+  if (model instanceof Error) throw model;
   const batch = await batchOf(bench, groups);
   const [cpu, gpu] = [await ownUpdate(bench, batch, peer), await ownUpdate(bench, batch, "GPU", model)];
   await expectSame(bench, batch, cpu, gpu, AGREEMENT.fp32);
