@@ -26,7 +26,7 @@ export interface Job {
   harness?: HarnessSet;
 }
 
-type Store = Pick<Campaign["buffer"], "ids" | "read" | "append">;
+export type Store = Pick<Campaign["buffer"], "ids" | "read" | "append">;
 
 /** The longest that a finished episode waits for others to share its write. */
 const FLUSH_MS = 250;

@@ -87,7 +87,7 @@ export class World {
     const buffer = {
       ids: async () => this.stored,
       read: async (_: string, params = {}) =>
-        (params as { ids: string[] }).ids.flatMap((id) => this.stored.get(id) ?? []),
+        (params as { ids?: string[] }).ids?.flatMap((id) => this.stored.get(id) ?? []) ?? [],
       append: async (trajectories: Trajectory[]) => {
         for (const trajectory of trajectories) this.stored.set(trajectory.id, trajectory);
       },

@@ -7,7 +7,7 @@ import type { Arena, Slot } from "../../harness/gate/trial.ts";
 import type { Model } from "../../models/model.ts";
 import { rewardRange, type Task } from "../../tasks/environment.ts";
 import { isDeterministic } from "../config.ts";
-import { type Agent, type Job, rollouts } from "../rollouts.ts";
+import { type Agent, type Job, rollouts, type Store } from "../rollouts.ts";
 
 export interface PipelineArena extends Arena {
   /** Runs another model on the tasks and seeds of the twins. Nothing can be replayed. */
@@ -39,6 +39,29 @@ function together(run: Runner): Runner {
   };
 }
 
+/** The gate asks for stored episodes by id in many small rounds, and each read scans the buffer: the incumbent's are read once. */
+function readingAhead(buffer: Store, { harness, model }: Agent): Store {
+  let ahead: Promise<Map<string, Trajectory>> | undefined;
+  return {
+    ids: () => buffer.ids(),
+    append: (episodes) => buffer.append(episodes),
+    async read(where, params = {}) {
+      ahead ??= buffer
+        .read(
+          "origin = 'gate' AND model_version = $model AND harness_version IN (SELECT unnest($harnesses))",
+          {
+            model: model.version,
+            harnesses: harness.variants.map(({ version }) => version),
+          },
+        )
+        .then((episodes) => new Map(episodes.map((episode) => [episode.id, episode])));
+      const [known, ids] = [await ahead, params.ids as string[]];
+      const found = ids.flatMap((id) => known.get(id) ?? []);
+      return found.length === ids.length ? found : buffer.read(where, params);
+    },
+  };
+}
+
 export function arenaOf(
   campaign: Parameters<typeof rollouts>[0],
   cycle: number,
@@ -51,8 +74,8 @@ export function arenaOf(
   const validation = environment.tasks.filter(({ split }) => split === "validation").map(({ id }) => id);
   const [lowest, highest] = rewardRange(environment);
 
-  const apart: Runner = (origin, model, jobs) =>
-    rollouts(campaign, cycle, origin, { ...incumbent, model }, jobs);
+  const site = { ...campaign, buffer: readingAhead(campaign.buffer, incumbent) };
+  const apart: Runner = (origin, model, jobs) => rollouts(site, cycle, origin, { ...incumbent, model }, jobs);
   const run = config.policy.provider === "embedded" ? together(apart) : apart;
 
   function jobOf({ taskId, sample }: Slot): Job {
