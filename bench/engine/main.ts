@@ -15,13 +15,12 @@ const WORKS: Record<string, (bench: Bench) => Promise<Row[]>> = {
   update: (bench) => updateRows(bench, options.groups),
   unshared: (bench) => unsharedRows(bench, Math.ceil(options.groups / 4)),
   rollouts: (bench) => rolloutRows(bench, options.tasks),
-  start: ({ dir }) => startRows(dir),
   gpu: (bench) => gpuRows(bench, options.groups),
 };
 
 const program = new Command("npm run bench --")
   .description("Runs the demo, and then times parts of its work again beside the peers.")
-  .addArgument(new Argument("[work...]", "default: all").choices(Object.keys(WORKS)))
+  .addArgument(new Argument("[work...]", "default: all").choices([...Object.keys(WORKS), "start"]))
   .option("--campaign <dir>", "draw on a finished campaign, and do not run the demo")
   .option("--groups <n>", "the groups of an update; unshared takes a quarter", wholeNumber(1), 8)
   .option("--tasks <n>", "the tasks of a cycle whose rollouts are timed", wholeNumber(1), 8)
@@ -43,12 +42,16 @@ const dir = options.campaign
 const demo = options.campaign ? [] : [await demoRow(resolve(dir))];
 if (!options.campaign) console.error(`To use this campaign again, add --campaign ${dir}`);
 
+const works = program.args.length > 0 ? program.args : [...Object.keys(WORKS), "start"];
+// Before the model loads: a large process takes a tenth of a second to start any other.
+const commands = works.includes("start") ? await startRows(dir) : [];
+
 const buffer = await ReplayBuffer.open(dir);
 const config = JSON.parse(await readFile(join(dir, "config.json"), "utf8"));
 const model = await EmbeddedModel.load(config.policy.model);
 const scratch = await mkdtemp(join(tmpdir(), "coevo-bench-"));
 const rows: Row[] = [];
-for (const work of program.args.length > 0 ? program.args : Object.keys(WORKS)) {
+for (const work of works.filter((name) => name in WORKS)) {
   try {
     rows.push(...(await WORKS[work]({ dir, config, buffer, model, scratch, peers: options.peers })));
   } catch (error) {
@@ -59,4 +62,4 @@ for (const work of program.args.length > 0 ? program.args : Object.keys(WORKS)) 
 }
 await rm(scratch, { recursive: true });
 await buffer.close();
-print([...rows, ...demo]);
+print([...rows, ...commands, ...demo]);

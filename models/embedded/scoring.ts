@@ -19,7 +19,7 @@ const indices = <T>(items: T[], indexOf: (item: T, i: number) => number | undefi
   tf.tensor(Int32Array.from(items, (item, i) => indexOf(item, i) as number));
 
 /** Targets that are all constrained or all free. Those that share a distribution share its row. */
-function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): Scores {
+function scoreAlike(net: Network, states: tf.Tensor, targets: Target[], head?: tf.Tensor): Scores {
   const keys = targets.map(({ row, temperature, allowed }) => `${row} ${temperature} ${allowed}`);
   const distinct = new Map(keys.map((key, i) => [key, targets[i]]));
   const rowOf = new Map([...distinct.keys()].map((key, i) => [key, i]));
@@ -31,6 +31,7 @@ function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): Scores 
       indices(choices, ({ row }) => row),
     ),
     choices,
+    head,
   );
   const all = tf.logSoftmax(values);
   const width = values.shape[1] as number;
@@ -48,12 +49,13 @@ function scoreAlike(net: Network, states: tf.Tensor, targets: Target[]): Scores 
 
 /** `states` are the last layer's. */
 export function score(net: Network, states: tf.Tensor, targets: Target[]): Scores {
-  // A kind that is absent has a stand-in, so that every pass is the same graph and shares its memory.
-  const kinds = [[0], null].map((allowed) => {
-    const kind = targets.filter((target) => !target.allowed === !allowed);
-    return kind.length > 0 ? kind : [{ row: 0, token: 0, allowed, temperature: 1 }];
+  const kinds = [targets.filter(({ allowed }) => allowed), targets.filter(({ allowed }) => !allowed)];
+  const parts = kinds.map((kind, isFree) => {
+    if (kind.length > 0) return scoreAlike(net, states, kind);
+    // A stand-in with a vocabulary of one: every pass is then the same graph, and shares its memory.
+    kind.push({ row: 0, token: 0, allowed: isFree ? null : [0], temperature: 1 });
+    return scoreAlike(net, states, kind, tf.zeros([1, net.architecture.hidden]));
   });
-  const parts = kinds.map((kind) => scoreAlike(net, states, kind));
   const placeOf = new Map(kinds.flat().map((target, i) => [target, i]));
   const order = indices(targets, (target) => placeOf.get(target));
   const joined = (field: keyof Scores): tf.Tensor =>

@@ -1,6 +1,7 @@
 /** Chat messages to token ids, and decoding constraints to the tokens that they allow. */
 import { Template } from "@huggingface/jinja";
 import { Tokenizer } from "@huggingface/tokenizers";
+import { mapKeyOf } from "../../core/random.ts";
 import type { Constraint, Message } from "../../core/types.ts";
 
 export interface TokenizerSource {
@@ -17,12 +18,15 @@ export type Allowed = Map<number, Allowed | null>;
 /** A date in the prompt would make the same seed give other trajectories on another day. */
 const FIXED_DATE = "26 Jul 2024";
 
+const RECENT_TEXTS = 1024;
+
 export class ChatTokenizer {
   readonly stopIds: Set<number>;
   readonly #tokenizer: Tokenizer;
   readonly #template: Template;
   readonly #variables: Record<string, unknown> = { date_string: FIXED_DATE, enable_thinking: false };
   readonly #endId: number;
+  readonly #recent = new Map<string, number[]>();
 
   constructor({ tokenizer, config, template, stopIds }: TokenizerSource) {
     this.#tokenizer = new Tokenizer(tokenizer, config);
@@ -34,8 +38,15 @@ export class ChatTokenizer {
     this.stopIds = new Set([this.#endId, ...stopIds]);
   }
 
+  /** The samples of a task repeat its prompts and choices, so recent texts are remembered. Do not change the ids. */
   encode(text: string): number[] {
-    return this.#tokenizer.encode(text, { add_special_tokens: false }).ids;
+    const key = mapKeyOf(text);
+    let ids = this.#recent.get(key);
+    if (ids) return ids;
+    ids = this.#tokenizer.encode(text, { add_special_tokens: false }).ids as number[];
+    if (this.#recent.size >= RECENT_TEXTS) this.#recent.clear();
+    this.#recent.set(key, ids);
+    return ids;
   }
 
   decode(ids: number[]): string {

@@ -142,8 +142,8 @@ export function logits(
   net: Network,
   states: tf.Tensor,
   choices: Choice[],
+  head = weight(net, net.architecture.tiedHead ? "model.embed_tokens" : "lm_head"),
 ): { values: tf.Tensor; columnOf: (token: number) => number } {
-  const head = weight(net, net.architecture.tiedHead ? "model.embed_tokens" : "lm_head");
   const coldness = Float32Array.from(choices, ({ temperature }) => 1 / (temperature || 1));
   const x = tf.mul(norm(net, "model.norm", states), tf.tensor(coldness, [choices.length, 1]));
   if (!choices[0].allowed) return { values: tf.matMul(x, head, false, true), columnOf: (token) => token };

@@ -24,13 +24,13 @@ async function uploaderOf(shape: number[]): Promise<ort.InferenceSession> {
   return uploader;
 }
 
-/** The GPU's copy of `tensor`, which lives as long as `owner` does. */
-export async function uploaded(owner: object, tensor: ort.Tensor): Promise<ort.Tensor> {
-  const known = copies.get(owner);
+/** The GPU's copy of `tensor`, which lives as long as its data does. */
+export async function uploaded(tensor: ort.Tensor): Promise<ort.Tensor> {
+  const known = copies.get(tensor.data);
   if (known) return known;
   const { y: copy } = await (await uploaderOf([...tensor.dims])).run({ x: tensor });
-  copies.set(owner, copy);
-  freeing.register(owner, copy);
+  copies.set(tensor.data, copy);
+  freeing.register(tensor.data, copy);
   return copy;
 }
 

@@ -8,7 +8,7 @@ export interface Program {
   graph: OnnxGraph;
   feeds: Record<string, ort.Tensor>;
   /** The feeds that will come again in later runs, by name. */
-  lasting: Map<string, Value>;
+  lasting: string[];
   /** Equal for programs that differ only in their feeds. */
   key: string;
 }
@@ -17,7 +17,7 @@ export interface Program {
 export function link(outputs: tf.Tensor[]): Program {
   const graph: OnnxGraph = { nodes: [], inputs: [], outputs: [], constants: [] };
   const feeds: Program["feeds"] = {};
-  const lasting: Program["lasting"] = new Map();
+  const lasting: string[] = [];
   const names = new Map<Value | Step | string, string>();
   const sizes: number[][] = [];
   const key: string[] = [];
@@ -26,7 +26,7 @@ export function link(outputs: tf.Tensor[]): Program {
     const name = `x${graph.inputs.length}`;
     graph.inputs.push({ name, dtype: tensor.type as "float32", shape: tensor.dims as number[] });
     feeds[name] = tensor;
-    if ("lasting" in value) lasting.set(name, value);
+    if ("lasting" in value) lasting.push(name);
     names.set(value, name);
     key.push(`${tensor.type}${tensor.dims.length}`);
     return name;

@@ -217,8 +217,13 @@ kernel<tf.SplitVInputs, tf.SplitVAttrs>(tf.SplitV, ({ x }, { numOrSizeSplits, ax
   return sizes.map((size, output) => tensor({ step, output }, x.shape.with(along, size), x.dtype));
 });
 
+// A table is a feed of its own, so the graph is the same whether or not other ops read the same table.
 kernel<tf.GatherV2Inputs, tf.GatherV2Attrs>(tf.GatherV2, ({ x, indices }, { axis }) =>
-  tensor(node("Gather", [v(x), v(indices)], { axis }), x.shape.toSpliced(axis, 1, ...indices.shape), x.dtype),
+  tensor(
+    node("Gather", [{ ...v(x) }, v(indices)], { axis }),
+    x.shape.toSpliced(axis, 1, ...indices.shape),
+    x.dtype,
+  ),
 );
 
 kernel<tf.UnsortedSegmentSumInputs, tf.UnsortedSegmentSumAttrs>(

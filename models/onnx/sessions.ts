@@ -16,7 +16,7 @@ interface Session {
  * A session keeps its threads, its compiled graph and its peak memory: fresh memory for each pass would
  * take a third of the time in page faults. So only the most recently used stay open.
  */
-const [OPEN_SESSIONS, IDLE_BYTES] = [16, 1e9];
+const [OPEN_SESSIONS, IDLE_BYTES] = [16, 1.5e9];
 /** An update goes round this many others, which stay open whatever they hold. */
 const IN_ROTATION = 4;
 const sessions = new Map<string, Session>();
@@ -33,7 +33,7 @@ const SESSION_OPTIONS: ort.InferenceSession.SessionOptions = {
 export async function run(program: Program, device: Device): Promise<Float32Array[]> {
   const { graph, feeds, lasting } = program;
   const key = device + program.key;
-  if (device === "gpu") for (const [name, value] of lasting) feeds[name] = await uploaded(value, feeds[name]);
+  if (device === "gpu") for (const name of lasting) feeds[name] = await uploaded(feeds[name]);
   const session = sessions.get(key) ?? {
     runtime: await ort.InferenceSession.create(encodeModel(graph), {
       ...SESSION_OPTIONS,
