@@ -1,4 +1,5 @@
 /** Packs rows into one token tree, cut into passes: a prefix that rows share runs once, and each keeps its own loss terms. */
+import { groupBy } from "../core/lists.ts";
 import type { Architecture } from "../models/embedded/architecture.ts";
 import type { Target } from "../models/embedded/scoring.ts";
 import type { ChatTokenizer } from "../models/embedded/tokenizer.ts";
@@ -64,23 +65,21 @@ export function packSize({ hidden }: Architecture, layers: number): number {
  */
 export function pack(sequences: Sequence[], size: number, { heads, hidden }: Architecture): Pack[] {
   const root = new TokenNode();
-  const termsAt = new Map<TokenNode, Term[]>();
-  for (const { ids, terms } of sequences) {
+  const placed = sequences.flatMap(({ ids, terms }) => {
     let node = root;
     const path = ids.map((id) => {
       node = node.child(id);
       return node;
     });
-    for (const term of terms) {
-      if (!termsAt.get(path[term.after])?.push(term)) termsAt.set(path[term.after], [term]);
-    }
-  }
+    return terms.map((term) => ({ term, node: path[term.after] }));
+  });
+  const termsAt = groupBy(placed, ({ node }) => node);
   const order = descendants(root);
   // A free choice needs logits for the whole vocabulary, which take about a token's memory.
   const costOf = (node: TokenNode): number =>
     1 +
     (node.position * heads) / (KEPT_STATES * hidden) +
-    Number(!!termsAt.get(node)?.some(({ allowed }) => !allowed));
+    Number(!!termsAt.get(node)?.some(({ term }) => !term.allowed));
   const packs: Pack[] = [];
   for (let start = 0, end = 0; start < order.length; start = end) {
     let least = Number.POSITIVE_INFINITY;
@@ -97,7 +96,7 @@ export function pack(sequences: Sequence[], size: number, { heads, hidden }: Arc
     for (let node = order[end]?.parent; node; node = node.parent) path.add(node);
     packs.push({
       nodes,
-      terms: nodes.flatMap((node, row) => (termsAt.get(node) ?? []).map((term) => ({ ...term, row }))),
+      terms: nodes.flatMap((node, row) => (termsAt.get(node) ?? []).map(({ term }) => ({ ...term, row }))),
       shared: [...nodes.keys()].filter((row) => path.has(nodes[row])),
     });
   }
